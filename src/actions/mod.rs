@@ -1,0 +1,1 @@
+//! Each change to a run: lock, re-read, ask the rules, write.

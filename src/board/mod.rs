@@ -1,0 +1,1 @@
+//! One run in memory, kept up to date file by file.

@@ -1,0 +1,40 @@
+//! Everything that commands print goes through here, so outside text stays inert and a closed pipe is quiet.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use serde::Serialize;
+
+use crate::rundir::{AtPath, Error, Result, text};
+
+/// Prints a line to standard output.
+pub fn say(line: impl Display) -> Result<()> {
+    put(format!("{}\n", text::inert(&line.to_string())).as_bytes())
+}
+
+/// Prints a line to standard error.
+pub fn note(line: impl Display) {
+    // With standard error gone there is nowhere left to report to.
+    let _ = writeln!(io::stderr(), "{}", text::inert(&line.to_string()));
+}
+
+pub fn json(value: &impl Serialize) -> Result<()> {
+    let mut bytes = serde_json::to_vec(value).at_path("standard output")?;
+    bytes.push(b'\n');
+    put(&bytes)
+}
+
+/// Prints bytes of our own making, unchanged.
+pub fn put(bytes: &[u8]) -> Result<()> {
+    let mut out = io::stdout().lock();
+    match out.write_all(bytes).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.at_path("standard output"),
+    }
+}
+
+pub fn refuse(error: &Error) -> ExitCode {
+    note(format_args!("REFUSED: {error}"));
+    ExitCode::from(error.failure as u8)
+}

@@ -1,0 +1,1 @@
+//! Pure decisions over the parsed files. Nothing here does IO.

@@ -1,0 +1,77 @@
+//! How an agent is named in `unitboard.toml`, and how its end is recorded.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+/// Set, to the agent's id, for every agent that unitboard launches. Writing commands refuse under it.
+pub const AGENT_VARIABLE: &str = "UNITBOARD_AGENT";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum AgentKind {
+    #[default]
+    Claude,
+    Codex,
+    Opencode,
+    Command,
+}
+
+impl AgentKind {
+    /// Where this CLI is told to write `report`. Codex can be confined to a folder but not to a file.
+    pub fn report_target(self, report: &Path, scratch: &Path) -> PathBuf {
+        match (self, report.file_name()) {
+            (Self::Codex, Some(name)) => scratch.join(name),
+            _ => report.to_owned(),
+        }
+    }
+}
+
+/// An `[agent]` or `[roles.NAME]` table.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Agent {
+    pub kind: AgentKind,
+    pub model: Option<String>,
+    /// The program and its arguments. For the three CLIs, what to run in place of their usual name.
+    pub command: Vec<String>,
+    pub env: BTreeMap<String, String>,
+}
+
+/// Who stopped the work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stopper {
+    SafetyClassifier,
+    PolicyHook,
+    Reviewer,
+    /// The summary's `stop` field was missing or had an unknown value.
+    Unnamed,
+}
+
+/// A fault that bears on every agent of the run, not only the one that met it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trouble {
+    RateLimit,
+    BadKey,
+    SpentQuota,
+}
+
+/// How an agent ended, decided by the structure of its whole stream.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "class", rename_all = "kebab-case")]
+pub enum Outcome {
+    Result { summary: serde_json::Value },
+    Stop { by: Stopper, why: String },
+    Transient { why: String, trouble: Option<Trouble> },
+    Undetermined { why: String, trouble: Option<Trouble> },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Absent where the CLI gives no price.
+    pub dollars: Option<f64>,
+    pub tokens: u64,
+}

@@ -1,0 +1,80 @@
+//! Text from outside: decoding it, and making it safe to show.
+
+use std::borrow::Cow;
+
+use super::{Error, Result};
+
+pub const BOM: &[u8] = b"\xef\xbb\xbf";
+
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BOM).unwrap_or(bytes)
+}
+
+pub fn is_utf16(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff")
+}
+
+/// The text of the file called `name`, less any byte order mark.
+pub fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
+    if is_utf16(bytes) {
+        return Err(Error::could_not_look("the file is UTF-16", "Save it as UTF-8").in_file(name));
+    }
+    Ok(String::from_utf8_lossy(without_bom(bytes)))
+}
+
+/// The visible stand-in for a character that a terminal would obey: controls, and the marks that reorder text.
+pub fn stand_in(c: char) -> Option<char> {
+    match c {
+        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)),
+        '\x7f' => Some('␡'),
+        '\u{80}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => Some('\u{fffd}'),
+        _ => None,
+    }
+}
+
+/// `text` with nothing left that a terminal would obey, tabs and line feeds apart.
+pub fn inert(text: &str) -> Cow<'_, str> {
+    let swap = |c: char| stand_in(c).filter(|_| c != '\n' && c != '\t');
+    if text.chars().any(|c| swap(c).is_some()) {
+        Cow::Owned(text.chars().map(|c| swap(c).unwrap_or(c)).collect())
+    } else {
+        Cow::Borrowed(text)
+    }
+}
+
+/// `text` as one inert line, each run of white space reduced to a space.
+pub fn one_line(text: &str) -> String {
+    inert(&text.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
+}
+
+/// The first `chars` characters of `text`.
+pub fn cut(text: &str, chars: usize) -> &str {
+    text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
+}
+
+/// `1 unit`, `2 units`.
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// The items with `separator` between them.
+pub fn join<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_become_visible() {
+        assert_eq!(inert("a\x1b[2Jb\u{9b}\u{202e}\tc\n"), "a␛[2Jb\u{fffd}\u{fffd}\tc\n");
+        assert_eq!(one_line(" a\r\n## b "), "a ## b");
+    }
+
+    #[test]
+    fn a_bom_is_skipped_and_utf16_is_named() {
+        assert_eq!(decode("f", b"\xef\xbb\xbfx").unwrap(), "x");
+        assert!(decode("f", b"\xff\xfex\0").unwrap_err().to_string().starts_with("f: the file is UTF-16"));
+    }
+}

@@ -1,0 +1,1 @@
+//! One agent process, from its command line to its outcome.

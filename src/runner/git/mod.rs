@@ -1,0 +1,1 @@
+//! Worktrees, commits and diffs.

@@ -1,0 +1,4 @@
+//! Starts agents, classes how they end, and keeps the journal and the budget.
+
+pub mod agent;
+pub mod git;
