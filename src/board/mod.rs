@@ -1,1 +1,3 @@
 //! One run in memory, kept up to date file by file.
+
+pub mod search;

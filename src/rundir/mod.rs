@@ -2,6 +2,7 @@
 
 pub mod agent;
 mod error;
+pub mod personal;
 pub mod text;
 
 pub use error::{AtPath, Error, Failure, Place, Result};
