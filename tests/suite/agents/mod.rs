@@ -1,1 +1,5 @@
-//! Agent processes and git.
+//! One agent at a time: its process, its stream and its worktree.
+
+mod bench;
+mod command;
+mod processes;

@@ -1,0 +1,7 @@
+//! Claude Code, run as `claude -p`.
+
+mod events;
+mod launch;
+
+pub use events::Events;
+pub use launch::launch;
