@@ -2,4 +2,5 @@
 
 mod bench;
 mod command;
+mod git;
 mod processes;
