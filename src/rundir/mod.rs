@@ -1,8 +1,36 @@
 //! The formats of a run directory: parsing, printing and safe writes.
 
 pub mod agent;
+pub mod batch;
+pub mod config;
 mod error;
+pub mod files;
+pub mod gaps;
+pub mod ids;
+pub mod journal;
+pub mod layout;
+pub mod log;
 pub mod personal;
+pub mod receipts;
+pub mod report;
+mod run;
+pub mod specs;
+pub mod sums;
 pub mod text;
 
 pub use error::{AtPath, Error, Failure, Place, Result};
+pub use ids::{Class, Id, QuestionId, Reason, RerunNo, StopNo, Tag};
+pub use layout::{Lock, RunDir};
+pub use run::Run;
+
+/// The local date, as `date +%F` gives it.
+pub fn today() -> jiff::civil::Date {
+    jiff::ZonedDateTime::now().date()
+}
+
+/// Settings that make a property test repeatable.
+#[cfg(test)]
+pub(crate) fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Error, Result};
+use super::{Error, Place, Result};
 
 pub const BOM: &[u8] = b"\xef\xbb\xbf";
 
@@ -20,6 +20,21 @@ pub fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
         return Err(Error::could_not_look("the file is UTF-16", "Save it as UTF-8").in_file(name));
     }
     Ok(String::from_utf8_lossy(without_bom(bytes)))
+}
+
+/// What is harmless here about the way a line-based file is saved, but misleads the shell snippets.
+pub fn line_ending_notes(name: &str, text: &str) -> Vec<Error> {
+    let mut notes = Vec::new();
+    if let Some(at) = text.find("\r\n") {
+        let note =
+            Error::refused("CRLF line endings, which the shell snippets misread", "Save the file with LF");
+        notes.push(note.at(Place::line(name, text[..at].matches('\n').count() + 1)));
+    }
+    if !text.is_empty() && !text.ends_with('\n') {
+        let note = Error::refused("no final newline, so a shell append would join this line", "Add one");
+        notes.push(note.at(Place::line(name, text.lines().count())));
+    }
+    notes
 }
 
 /// The visible stand-in for a character that a terminal would obey: controls, and the marks that reorder text.

@@ -1,0 +1,53 @@
+//! A run's files, parsed. This is what the rules decide on.
+
+use std::collections::BTreeMap;
+
+use super::batch::Batch;
+use super::config::Config;
+use super::gaps::GapSet;
+use super::journal::{Attempt, Journal, Note};
+use super::log::Log;
+use super::receipts::Receipts;
+use super::report::{Report, Reports};
+use super::specs::WorkList;
+use super::{Error, Result, Tag};
+
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    /// The defaults while `config_error` is set.
+    pub config: Config,
+    pub config_error: Option<Error>,
+    pub work: WorkList,
+    pub log: Log,
+    pub reports: Reports,
+    pub batch: Batch,
+    pub receipts: Receipts,
+    pub gaps: BTreeMap<Tag, GapSet>,
+    pub journals: BTreeMap<Tag, Journal>,
+}
+
+impl Run {
+    pub fn sound_config(&self) -> Result<&Config> {
+        self.config_error.clone().map_or(Ok(&self.config), Err)
+    }
+
+    /// The report of `id`, if it is not empty.
+    pub fn report(&self, id: &str) -> Option<&Report> {
+        self.reports.get(id).filter(|report| report.counts)
+    }
+
+    /// The latest attempt of `id` in any launch.
+    pub fn attempt(&self, id: &str) -> Option<(&Tag, &Attempt)> {
+        let found = self.journals.iter().filter_map(|(tag, journal)| Some((tag, journal.attempts.get(id)?)));
+        found.max_by_key(|(_, attempt)| {
+            attempt.start.as_ref().map(|start| start.at).or(attempt.end.as_ref().map(|end| end.at))
+        })
+    }
+
+    /// The note on `id` from the latest launch that has one.
+    pub fn note(&self, id: &str) -> Option<&Note> {
+        let found =
+            self.journals.values().filter_map(|journal| Some((journal.launched, journal.notes.get(id)?)));
+        found.max_by_key(|&(launched, _)| launched).map(|(_, note)| note)
+    }
+}
