@@ -1,3 +1,12 @@
 //! One run in memory, kept up to date file by file.
 
+pub mod feed;
+mod model;
+pub mod reader;
 pub mod search;
+pub mod source;
+pub mod warnings;
+pub mod watch;
+
+pub use model::{Applied, Board, STALL, Tally, Unit};
+pub use reader::{Area, Reader, Update, read, read_areas, read_for, read_with_bodies};

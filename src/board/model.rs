@@ -1,0 +1,405 @@
+//! The run with everything that is derived from it, so that showing it computes nothing large.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, SystemTime};
+
+use super::feed::{Feed, Item};
+use super::reader::{Area, Reader, Update};
+use super::warnings::{self, Kind, Warning};
+use super::watch::Mode;
+use crate::rules::ledger::{self, Counted, Ledger};
+use crate::rules::questions::Questions;
+use crate::rules::states::{self, UnitState};
+use crate::rundir::journal::Record as Journalled;
+use crate::rundir::report::{self, Body, Report};
+use crate::rundir::sums::{Comparison, Record, Verdict};
+use crate::rundir::{Class, Error, Id, Place, QuestionId, Result, Run, RunDir, ids};
+
+/// How long an unfinished report may go without a write before it is taken for stalled.
+pub const STALL: Duration = Duration::from_secs(5 * 60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unit {
+    pub state: UnitState,
+    pub counted: Counted,
+    pub is_usable: bool,
+}
+
+/// The units of a cluster or of the whole job, counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub ledger: Ledger,
+    pub usable: usize,
+    states: [usize; UnitState::ALL.len()],
+}
+
+impl Tally {
+    fn of(units: &[Unit]) -> Self {
+        let mut tally = Self::default();
+        for unit in units {
+            tally.ledger.add(unit.counted);
+            tally.usable += usize::from(unit.is_usable);
+            tally.states[unit.state as usize] += 1;
+        }
+        tally
+    }
+
+    pub fn count(&self, state: UnitState) -> usize {
+        self.states[state as usize]
+    }
+}
+
+/// What a batch of updates did.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Applied {
+    /// Questions that need the owner and did not before.
+    pub new_questions: Vec<QuestionId>,
+    /// The ids whose report or journal record changed.
+    pub ids: Vec<Id>,
+    /// Something other than reports and journals changed, so anything cached from the board is stale.
+    pub is_broad: bool,
+}
+
+pub struct Board {
+    pub dir: RunDir,
+    pub run: Run,
+    pub questions: Questions,
+    /// By unit number.
+    pub units: Vec<Unit>,
+    /// By index into the work list's clusters.
+    pub clusters: Vec<Tally>,
+    pub total: Tally,
+    /// Every verifier that has a file, a log line or a saved claim, by unit number and then by claim.
+    pub verifiers: Vec<Id>,
+    pub critics: Vec<Id>,
+    pub inputs: Comparison,
+    pub work_record: Comparison,
+    pub feed: Feed,
+    /// Absent until the watcher has started.
+    pub mode: Option<Mode>,
+    /// False until the reports' bodies are read. Until then, `usable` is not known.
+    pub has_bodies: bool,
+    /// Set while the directory is gone.
+    pub unlisted: Option<Error>,
+    stranded: Vec<Error>,
+    extra: BTreeSet<Id>,
+    run_warnings: Vec<Warning>,
+    report_warnings: BTreeMap<Id, Vec<Warning>>,
+}
+
+impl Board {
+    /// The run from its listing, which is enough for the ledger. Give the reader to [`super::watch::watch`].
+    pub fn open(dir: &RunDir) -> (Self, Reader) {
+        let mut reader = Reader::new(dir);
+        let mut board = Self::empty(dir);
+        reader.refresh(&Area::ALL).into_iter().for_each(|update| board.take(update));
+        board.derive_all();
+        for event in &board.run.log.events {
+            board.feed.push(Item {
+                at: None,
+                id: Some(event.id.clone()),
+                text: event.text.clone(),
+                place: event.place(),
+            });
+        }
+        (board, reader)
+    }
+
+    /// The whole run as it is now, with every report read and both records compared.
+    pub fn load(dir: &RunDir) -> Result<Self> {
+        let mut board = Self::empty(dir);
+        let compare = || rayon::join(|| Record::Inputs.compare(dir), || Record::Work.compare(dir));
+        let read = || {
+            Reader::new(dir).refresh(&Area::ALL).into_iter().for_each(|update| board.take(update));
+            report::read_bodies(dir, &mut board.run.reports);
+            board.has_bodies = true;
+            board.derive_all();
+        };
+        (board.inputs, board.work_record) = rayon::join(read, compare).1;
+        board.unlisted.clone().map_or(Ok(board), Err)
+    }
+
+    fn empty(dir: &RunDir) -> Self {
+        Self {
+            dir: dir.clone(),
+            run: Run::default(),
+            questions: Questions::default(),
+            units: Vec::new(),
+            clusters: Vec::new(),
+            total: Tally::default(),
+            verifiers: Vec::new(),
+            critics: Vec::new(),
+            inputs: Comparison::default(),
+            work_record: Comparison::default(),
+            feed: Feed::default(),
+            mode: None,
+            has_bodies: false,
+            unlisted: None,
+            stranded: Vec::new(),
+            extra: BTreeSet::new(),
+            run_warnings: Vec::new(),
+            report_warnings: BTreeMap::new(),
+        }
+    }
+
+    fn take(&mut self, update: Update) {
+        match update {
+            Update::Checked(Record::Inputs, comparison) => self.inputs = comparison,
+            Update::Checked(Record::Work, comparison) => self.work_record = comparison,
+            Update::Watching(mode) => self.mode = Some(mode),
+            Update::Unlisted(error) => self.unlisted = error,
+            Update::Stranded(errors) => self.stranded = errors,
+            update => update.apply(&mut self.run),
+        }
+    }
+
+    /// Takes in what the watcher found. Work is in proportion to what changed.
+    pub fn apply(&mut self, updates: Vec<Update>, now: SystemTime) -> Applied {
+        let mut applied = Applied::default();
+        let (mut asks_anew, mut has_new_work) = (false, false);
+        let is_first = !std::mem::replace(&mut self.has_bodies, true);
+        for update in updates {
+            match &update {
+                Update::Reports(reports) => {
+                    applied.ids.extend(reports.iter().map(|(id, _)| id.clone()));
+                    self.tell_of_reports(reports, is_first);
+                }
+                Update::Journal { is_new, records, .. } => {
+                    has_new_work |= *is_new && !records.is_empty();
+                    applied.ids.extend(records.iter().flatten().flat_map(ids_of));
+                }
+                Update::Log(log) => {
+                    // Whatever either log names may have changed state, its verifiers with it.
+                    applied.ids.extend(log.ids().chain(self.run.log.ids()).cloned());
+                    for event in log.events.iter().skip(self.run.log.events.len()) {
+                        let text = event.text.split_once(' ').map_or("", |(_, rest)| rest).to_owned();
+                        self.feed.push(Item {
+                            at: Some(now),
+                            id: Some(event.id.clone()),
+                            text,
+                            place: event.place(),
+                        });
+                    }
+                    asks_anew = true;
+                }
+                Update::Work(_) | Update::JournalGone(_) => has_new_work = true,
+                Update::Batch(_) | Update::Receipts(_) | Update::Gaps(..) | Update::Config(_) => {
+                    asks_anew = true
+                }
+                Update::Checked(..) | Update::Watching(_) | Update::Unlisted(_) | Update::Stranded(_) => {
+                    applied.is_broad = true
+                }
+            }
+            self.take(update);
+        }
+        let before = (asks_anew || has_new_work).then(|| std::mem::take(&mut self.questions));
+        if has_new_work {
+            self.derive_all();
+        } else {
+            self.derive_ids(&applied.ids);
+            if asks_anew {
+                self.derive_questions();
+            }
+        }
+        applied.is_broad |= before.is_some() || is_first;
+        applied.new_questions = before.map(|before| self.tell_of_questions(&before, now)).unwrap_or_default();
+        applied
+    }
+
+    fn tell_of_reports(&mut self, reports: &[(Id, Option<Report>)], is_first: bool) {
+        let stage = |report: Option<&Report>| report.filter(|report| report.counts).map(Report::is_whole);
+        let mut news: Vec<_> = reports
+            .iter()
+            .filter(|(id, new)| is_first || stage(new.as_ref()) != stage(self.run.reports.get(id)))
+            .collect();
+        news.sort_unstable_by_key(|(id, report)| (report.as_ref().map(|report| report.modified), id));
+        for (id, report) in &news[news.len().saturating_sub(200)..] {
+            let headline = report.as_ref().and_then(Report::digest).map_or("", |digest| &digest.headline);
+            let text = match stage(report.as_ref()) {
+                Some(true) => format!("{id} reported: {headline}"),
+                Some(false) => format!("{id} is writing"),
+                None => format!("{id} has no report"),
+            };
+            let at = report.as_ref().map(|report| report.modified);
+            self.feed.push(Item { at, id: Some(id.clone()), text, place: Place::file(id.report_name()) });
+        }
+    }
+
+    fn tell_of_questions(&mut self, before: &Questions, now: SystemTime) -> Vec<QuestionId> {
+        let mut new = Vec::new();
+        for question in &self.questions.all {
+            let old = before.about(&question.subject);
+            let (text, place) = match &question.answer {
+                None if question.needs_owner() && !old.is_some_and(|old| old.needs_owner()) => {
+                    new.push(question.id.clone());
+                    (format!("{} asks: {}", question.id, question.title), question.place.clone())
+                }
+                Some(answer)
+                    if old.and_then(|old| old.answer.as_ref()).map(|old| old.line())
+                        != Some(answer.line()) =>
+                {
+                    (format!("{} answered: {}", question.id, answer.words()), answer.place())
+                }
+                _ => continue,
+            };
+            self.feed.push(Item { at: Some(now), id: question.subject.unit().cloned(), text, place });
+        }
+        new
+    }
+
+    fn unit(&self, id: &Id) -> Unit {
+        let state = states::unit(&self.run, id);
+        Unit {
+            state,
+            counted: Counted::of(id, &self.run.log, &self.run.reports),
+            is_usable: states::is_usable(&self.run, id, state),
+        }
+    }
+
+    /// Joins the questions afresh. What one says of reports is otherwise only as new as the log and the batch.
+    pub fn derive_questions(&mut self) {
+        self.questions = Questions::of(&self.run);
+        self.run_warnings = warnings::of_run(&self.run, &self.questions);
+    }
+
+    fn derive_all(&mut self) {
+        let run = &self.run;
+        let of_questions = || {
+            let questions = Questions::of(run);
+            (warnings::of_run(run, &questions), questions)
+        };
+        let of_ids = || {
+            let units: Vec<Unit> = run.work.specs().map(|spec| self.unit(&spec.id)).collect();
+            let odd = run
+                .reports
+                .keys()
+                .map(|id| (id, warnings::of_report(run, id)))
+                .filter(|(_, found)| !found.is_empty());
+            let odd: BTreeMap<_, _> = odd.map(|(id, found)| (id.clone(), found)).collect();
+            let journalled = run.journals.values().flat_map(|journal| &journal.attempts);
+            let claimed = journalled
+                .clone()
+                .flat_map(|(id, attempt)| (1..=attempt.claims().count()).map(move |n| Id::verifier(id, n)));
+            let named = run.reports.keys().chain(run.log.ids()).chain(journalled.map(|(id, _)| id));
+            let checkers: Vec<Id> =
+                named.filter(|id| id.class() != Class::Unit).cloned().chain(claimed).collect();
+            (units, odd, checkers)
+        };
+        let ((warnings, questions), (units, odd, mut checkers)) = rayon::join(of_questions, of_ids);
+        checkers.retain(|id| self.is_checker(id));
+        let (mut verifiers, mut critics): (Vec<_>, Vec<_>) =
+            checkers.into_iter().partition(|id| id.class() == Class::Verifier);
+        verifiers.sort_by_cached_key(|id| (self.verifier_rank(id), id.clone()));
+        verifiers.dedup();
+        critics.sort_by(|a, b| ids::natural(a, b));
+        critics.dedup();
+        self.extra = odd.keys().filter(|id| ledger::is_extra(id, &run.work)).cloned().collect();
+        (self.run_warnings, self.questions, self.units, self.report_warnings) =
+            (warnings, questions, units, odd);
+        (self.verifiers, self.critics) = (verifiers, critics);
+        self.tally();
+    }
+
+    fn is_checker(&self, id: &Id) -> bool {
+        let run = &self.run;
+        let is_there =
+            run.report(id).is_some() || run.log.of(id).next().is_some() || run.attempt(id).is_some();
+        (is_there || states::claim(run, id).is_some()) && run.work.get(id).is_none()
+    }
+
+    fn verifier_rank(&self, id: &Id) -> (usize, usize) {
+        id.verifies().and_then(|(unit, n)| Some((self.run.work.number(unit)?, n))).unwrap_or((usize::MAX, 0))
+    }
+
+    fn derive_ids(&mut self, ids: &[Id]) {
+        for id in ids {
+            if let Some(number) = self.run.work.number(id) {
+                self.units[number] = self.unit(id);
+            }
+            match warnings::of_report(&self.run, id) {
+                found if found.is_empty() => self.report_warnings.remove(id),
+                found => self.report_warnings.insert(id.clone(), found),
+            };
+            if self.run.report(id).is_some() && ledger::is_extra(id, &self.run.work) {
+                self.extra.insert(id.clone());
+            } else {
+                self.extra.remove(id);
+            }
+            let found = match id.class() {
+                Class::Unit => continue,
+                Class::Verifier => {
+                    let rank = (self.verifier_rank(id), id);
+                    self.verifiers.binary_search_by(|other| (self.verifier_rank(other), other).cmp(&rank))
+                }
+                Class::Critic => self.critics.binary_search_by(|other| ids::natural(other, id)),
+            };
+            let is_checker = self.is_checker(id);
+            let list = if id.class() == Class::Verifier { &mut self.verifiers } else { &mut self.critics };
+            match found {
+                Err(at) if is_checker => list.insert(at, id.clone()),
+                Ok(at) if !is_checker => drop(list.remove(at)),
+                _ => {}
+            }
+        }
+        self.tally();
+    }
+
+    fn tally(&mut self) {
+        let work = &self.run.work;
+        self.clusters =
+            (0..work.clusters.len()).map(|cluster| Tally::of(&self.units[work.range(cluster)])).collect();
+        self.total = Tally::of(&self.units);
+        self.total.ledger.extra = self.extra.len();
+    }
+
+    /// The verifiers of the units with these numbers.
+    pub fn verifiers_of(&self, units: std::ops::Range<usize>) -> &[Id] {
+        let start = |unit| self.verifiers.partition_point(|id| self.verifier_rank(id).0 < unit);
+        &self.verifiers[start(units.start)..start(units.end)]
+    }
+
+    /// Every warning, weightiest first. An unfinished report raises one once it has been quiet for `quiet`.
+    pub fn warnings(&self, now: SystemTime, quiet: Duration) -> Vec<Warning> {
+        let mut all: Vec<Warning> =
+            self.run_warnings.iter().chain(self.report_warnings.values().flatten()).cloned().collect();
+        all.extend(warnings::of_journals(&self.run));
+        let mut add =
+            |kind, errors: Vec<Error>| all.extend(errors.into_iter().map(|error| Warning::new(kind, error)));
+        add(Kind::Damaged, Vec::from_iter(self.unlisted.clone()));
+        add(Kind::LostText, self.stranded.clone());
+        for (record, comparison) in [(Record::Inputs, &self.inputs), (Record::Work, &self.work_record)] {
+            // A run that has no specs yet is early, not faulty.
+            if comparison.verdict != Verdict::NotRecorded || !self.units.is_empty() {
+                add(Kind::ChangedInput, record.errors(&comparison.verdict));
+            }
+            add(Kind::Format, comparison.notes.clone());
+        }
+        let writing = self.units.iter().enumerate().filter(|(_, unit)| unit.state == UnitState::Writing);
+        for id in writing.map(|(number, _)| &self.run.work.spec(number).id) {
+            let is_quiet = |report: &Report| {
+                matches!(&report.body, Body::Read(digest) if digest.has_text)
+                    && now.duration_since(report.modified).unwrap_or_default() >= quiet
+            };
+            all.extend(self.run.report(id).is_some_and(is_quiet).then(|| warnings::half_written(id)));
+        }
+        all.sort_by_key(|warning| warning.kind);
+        all
+    }
+}
+
+/// The ids whose state a journal record can change.
+fn ids_of(record: &Journalled) -> Vec<Id> {
+    match record {
+        Journalled::Ended { id, outcome, .. } => {
+            let claims = if let crate::rundir::agent::Outcome::Result { summary } = outcome {
+                summary["non_benign"].as_array()
+            } else {
+                None
+            };
+            (1..=claims.map_or(0, Vec::len)).map(|n| Id::verifier(id, n)).chain([id.clone()]).collect()
+        }
+        Journalled::Started(start) => vec![start.id.clone()],
+        Journalled::NotStarted { id } | Journalled::Note { id, .. } => vec![id.clone()],
+        _ => Vec::new(),
+    }
+}

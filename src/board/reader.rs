@@ -1,0 +1,404 @@
+//! Reads a run from disk, and afterwards only the files that have changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use crate::rundir::batch::{Batch, replace};
+use crate::rundir::config::Config;
+use crate::rundir::files::{self, Stamp};
+use crate::rundir::gaps::{GapFile, GapSet};
+use crate::rundir::journal::{self, Journal};
+use crate::rundir::layout::{self, BATCH, CONFIG, GAPS, LOG, RECEIPTS, RUNS, SPECS};
+use crate::rundir::log::Log;
+use crate::rundir::receipts::Receipts;
+use crate::rundir::report::{self, Report};
+use crate::rundir::specs::{Cluster, WorkList};
+use crate::rundir::sums::{Comparison, Record};
+use crate::rundir::{Error, Id, Result, Run, RunDir, Tag, ids};
+
+/// How long a log's last line may lack its newline and still be taken for a write under way.
+pub const UNFINISHED: Duration = Duration::from_millis(500);
+
+/// A part of a run that is re-read as one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Area {
+    Config,
+    Log,
+    Specs,
+    /// The batch, the receipts and the replaced copies.
+    Answers,
+    Gaps,
+    Journals,
+    Reports,
+}
+
+impl Area {
+    pub const ALL: [Self; 7] =
+        [Self::Config, Self::Log, Self::Specs, Self::Answers, Self::Gaps, Self::Journals, Self::Reports];
+}
+
+/// The new contents of one part of a run.
+#[derive(Debug)]
+pub enum Update {
+    Config(Box<Result<Config>>),
+    Log(Log),
+    Work(WorkList),
+    Batch(Batch),
+    Receipts(Receipts),
+    Stranded(Vec<Error>),
+    Gaps(Tag, Option<Box<GapSet>>),
+    /// The next lines of a journal. `is_new` drops what was read of it before.
+    Journal {
+        tag: Tag,
+        is_new: bool,
+        is_live: bool,
+        records: Vec<Result<journal::Record, String>>,
+    },
+    JournalGone(Tag),
+    Reports(Vec<(Id, Option<Report>)>),
+    /// Set while the directory cannot be listed.
+    Unlisted(Option<Error>),
+    Checked(Record, Comparison),
+    Watching(super::watch::Mode),
+}
+
+impl Update {
+    pub fn apply(self, run: &mut Run) {
+        match self {
+            Self::Config(config) => {
+                (run.config_error, run.config) =
+                    (config.as_ref().as_ref().err().cloned(), config.unwrap_or_default())
+            }
+            Self::Log(log) => run.log = log,
+            Self::Work(work) => run.work = work,
+            Self::Batch(batch) => run.batch = batch,
+            Self::Receipts(receipts) => run.receipts = receipts,
+            Self::Gaps(tag, Some(set)) => drop(run.gaps.insert(tag, *set)),
+            Self::Gaps(tag, None) => drop(run.gaps.remove(&tag)),
+            Self::Journal { tag, is_new, is_live, records } => {
+                let journal = run.journals.entry(tag.clone()).or_default();
+                if is_new {
+                    *journal = Journal::default();
+                }
+                journal.is_live = is_live;
+                records.into_iter().for_each(|record| journal.apply(&tag, record));
+            }
+            Self::JournalGone(tag) => drop(run.journals.remove(&tag)),
+            Self::Reports(reports) => {
+                run.reports.reserve(reports.len().saturating_sub(run.reports.len()));
+                for (id, report) in reports {
+                    match report {
+                        Some(report) => run.reports.insert(id, report),
+                        None => run.reports.remove(&id),
+                    };
+                }
+            }
+            Self::Stranded(_) | Self::Unlisted(_) | Self::Checked(..) | Self::Watching(_) => {}
+        }
+    }
+}
+
+/// Whether a file has changed since it was last asked about.
+#[derive(Default)]
+struct Seen(Option<Option<Stamp>>);
+
+impl Seen {
+    fn has_changed(&mut self, path: &Path) -> bool {
+        let now = Some(Stamp::at(path));
+        std::mem::replace(&mut self.0, now) != now
+    }
+}
+
+struct JournalRead {
+    inode: u64,
+    offset: u64,
+    is_live: bool,
+}
+
+enum Memory {
+    Config(Seen),
+    Log { seen: Seen, waits: bool },
+    Specs(Option<Clusters>),
+    Answers { batch: Seen, receipts: Seen, stranded: Vec<Error> },
+    Gaps(BTreeMap<Tag, [Option<Stamp>; 6]>),
+    Journals(BTreeMap<Tag, JournalRead>),
+    Reports { stamps: HashMap<Id, Stamp>, is_unlisted: bool, reads_bodies: bool },
+}
+
+pub struct Reader {
+    dir: RunDir,
+    /// In the order of [`Area::ALL`].
+    areas: [Memory; 7],
+}
+
+impl Reader {
+    pub fn new(dir: &RunDir) -> Self {
+        let areas = [
+            Memory::Config(Seen::default()),
+            Memory::Log { seen: Seen::default(), waits: false },
+            Memory::Specs(None),
+            Memory::Answers { batch: Seen::default(), receipts: Seen::default(), stranded: Vec::new() },
+            Memory::Gaps(BTreeMap::new()),
+            Memory::Journals(BTreeMap::new()),
+            Memory::Reports { stamps: HashMap::default(), is_unlisted: false, reads_bodies: false },
+        ];
+        Self { dir: dir.clone(), areas }
+    }
+
+    pub fn dir(&self) -> &RunDir {
+        &self.dir
+    }
+
+    /// From now on, reads the body of each changed report and holds back a log line that is being written.
+    /// Returns the bodies of the reports listed so far.
+    pub fn go_live(&mut self) -> Update {
+        if let Memory::Log { waits, .. } = &mut self.areas[Area::Log as usize] {
+            *waits = true;
+        }
+        let Memory::Reports { stamps, reads_bodies, .. } = &mut self.areas[Area::Reports as usize] else {
+            unreachable!()
+        };
+        *reads_bodies = true;
+        let ids: Vec<Id> = stamps.keys().cloned().collect();
+        self.reports(ids)
+    }
+
+    /// What has changed in these areas, looked at side by side.
+    pub fn refresh(&mut self, areas: &[Area]) -> Vec<Update> {
+        let dir = &self.dir;
+        let wanted = self
+            .areas
+            .iter_mut()
+            .zip(Area::ALL)
+            .filter(|(_, area)| areas.contains(area))
+            .map(|(memory, _)| memory);
+        if areas.contains(&Area::Reports) || areas.contains(&Area::Specs) {
+            return wanted
+                .rev()
+                .collect::<Vec<_>>()
+                .into_par_iter()
+                .flat_map_iter(|memory| memory.refresh(dir))
+                .collect();
+        }
+        wanted.flat_map(|memory| memory.refresh(dir)).collect()
+    }
+
+    /// Re-reads these reports.
+    pub fn reports(&mut self, ids: Vec<Id>) -> Update {
+        let read = |buffer: &mut Vec<u8>, id: Id| {
+            let report = Report::read_with(&self.dir, &id, buffer);
+            (id, report)
+        };
+        let reports: Vec<_> = ids.into_par_iter().with_min_len(32).map_init(Vec::new, read).collect();
+        if let Memory::Reports { stamps, .. } = &mut self.areas[Area::Reports as usize] {
+            for (id, report) in &reports {
+                match report {
+                    Some(report) => stamps.insert(id.clone(), report.stamp),
+                    None => stamps.remove(id),
+                };
+            }
+        }
+        Update::Reports(reports)
+    }
+
+    /// Whether a log line is being held back, so that the log needs another look without any event.
+    pub fn holds_back(&self) -> bool {
+        matches!(&self.areas[Area::Log as usize], Memory::Log { seen: Seen(None), .. })
+    }
+}
+
+fn parsed<T: Default>(dir: &RunDir, name: &str, parse: fn(&[u8]) -> T, unreadable: fn(Error) -> T) -> T {
+    dir.read(name).map_or_else(unreadable, |bytes| bytes.as_deref().map(parse).unwrap_or_default())
+}
+
+fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok())
+}
+
+impl Memory {
+    fn refresh(&mut self, dir: &RunDir) -> Vec<Update> {
+        match self {
+            Self::Config(seen) => Vec::from_iter(
+                seen.has_changed(&dir.join(CONFIG)).then(|| Update::Config(Box::new(Config::read(dir)))),
+            ),
+            Self::Log { seen, waits } => {
+                Vec::from_iter(seen.has_changed(&dir.join(LOG)).then(|| log(dir, seen, *waits)))
+            }
+            Self::Specs(known) => Vec::from_iter(specs(dir, known)),
+            Self::Answers { batch, receipts, stranded } => {
+                // The batch first: a receipt is written before its line, so no line is seen without its receipt.
+                let batch = batch
+                    .has_changed(&dir.join(BATCH))
+                    .then(|| parsed(dir, BATCH, Batch::parse, Batch::unreadable));
+                let receipts = (receipts.has_changed(&dir.join(RECEIPTS)))
+                    .then(|| parsed(dir, RECEIPTS, Receipts::parse, Receipts::unreadable));
+                let now = replace::stranded(dir);
+                let stranded =
+                    (std::mem::replace(stranded, now.clone()) != now).then_some(Update::Stranded(now));
+                [batch.map(Update::Batch), receipts.map(Update::Receipts), stranded]
+                    .into_iter()
+                    .flatten()
+                    .collect()
+            }
+            Self::Gaps(known) => gaps(dir, known),
+            Self::Journals(known) => journals(dir, known),
+            Self::Reports { stamps, is_unlisted, reads_bodies } => {
+                let (mut listed, error) = report::list(dir, |_| true)
+                    .map_or_else(|error| (Vec::new(), Some(error)), |listed| (listed, None));
+                let old = std::mem::replace(
+                    stamps,
+                    listed.iter().map(|(id, report)| (id.clone(), report.stamp)).collect(),
+                );
+                listed.retain(|(id, report)| old.get(id) != Some(&report.stamp));
+                if *reads_bodies {
+                    report::read_bodies(dir, listed.iter_mut().map(|(id, report)| (&*id, report)));
+                }
+                let gone = old.into_keys().filter(|id| !stamps.contains_key(id)).map(|id| (id, None));
+                let changes: Vec<_> =
+                    listed.into_iter().map(|(id, report)| (id, Some(report))).chain(gone).collect();
+                let has_flipped = std::mem::replace(is_unlisted, error.is_some()) != error.is_some();
+                let changes = (!changes.is_empty()).then_some(Update::Reports(changes));
+                changes.into_iter().chain(has_flipped.then_some(Update::Unlisted(error))).collect()
+            }
+        }
+    }
+}
+
+fn log(dir: &RunDir, seen: &mut Seen, waits: bool) -> Update {
+    let mut bytes = match dir.read(LOG).and_then(|bytes| {
+        bytes.ok_or_else(|| files::missing(LOG, "Restore it, or name the run directory with -C"))
+    }) {
+        Ok(bytes) => bytes,
+        Err(error) => return Update::Log(Log::unreadable(error)),
+    };
+    let age = || Some(fs::metadata(dir.join(LOG)).ok()?.modified().ok()?.elapsed().unwrap_or_default());
+    if waits && bytes.last().is_some_and(|&byte| byte != b'\n') && age().is_some_and(|age| age < UNFINISHED) {
+        bytes.truncate(memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1));
+        *seen = Seen::default();
+    }
+    Update::Log(Log::parse(&bytes))
+}
+
+type Clusters = BTreeMap<String, (Option<Stamp>, Arc<Cluster>)>;
+
+fn specs(dir: &RunDir, known: &mut Option<Clusters>) -> Option<Update> {
+    let entries = walkdir::WalkDir::new(dir.join(SPECS))
+        .into_iter()
+        .flatten()
+        .filter(|entry| !entry.file_type().is_dir());
+    let files =
+        entries.map(|entry| (dir.relative(entry.path()), entry)).filter(|(name, _)| name.ends_with(".json"));
+    let stamps: Vec<_> = files.map(|(name, entry)| (name, Stamp::at(entry.path()))).collect();
+    let kept = |name: &String, stamp| {
+        known.as_ref()?.get(name).filter(|(old, _)| *old == stamp).map(|(_, cluster)| cluster.clone())
+    };
+    if known.as_ref().is_some_and(|known| known.len() == stamps.len())
+        && stamps.iter().all(|(name, stamp)| kept(name, *stamp).is_some())
+    {
+        return None;
+    }
+    let read = |name: &str| {
+        let cluster = dir.read(name).map(|bytes| Cluster::parse(name, &bytes.unwrap_or_default()));
+        Arc::new(cluster.unwrap_or_else(|error| Cluster::unreadable(name, error)))
+    };
+    let cluster = |(name, stamp): (String, _)| {
+        let cluster = kept(&name, stamp).unwrap_or_else(|| read(&name));
+        (name, (stamp, cluster))
+    };
+    let now: Clusters = stamps.into_par_iter().map(cluster).collect();
+    let mut clusters: Vec<_> = now.values().map(|(_, cluster)| cluster.clone()).collect();
+    clusters.sort_by(|a, b| ids::natural(a.name(), b.name()));
+    *known = Some(now);
+    Some(Update::Work(WorkList::new(clusters)))
+}
+
+fn gaps(dir: &RunDir, known: &mut BTreeMap<Tag, [Option<Stamp>; 6]>) -> Vec<Update> {
+    let tags: BTreeSet<Tag> =
+        names_in(&dir.join(GAPS)).filter_map(|name| name.strip_suffix(".json").map(Tag::new)).collect();
+    let mut updates: Vec<_> =
+        known.keys().filter(|tag| !tags.contains(*tag)).map(|tag| Update::Gaps(tag.clone(), None)).collect();
+    known.retain(|tag, _| tags.contains(tag));
+    for tag in tags {
+        let stamps = GapFile::ALL.map(|file| Stamp::at(&dir.join(file.name(&tag))));
+        if known.insert(tag.clone(), stamps) != Some(stamps) {
+            updates.push(Update::Gaps(tag.clone(), Some(Box::new(GapSet::read(dir, &tag)))));
+        }
+    }
+    updates
+}
+
+fn journals(dir: &RunDir, known: &mut BTreeMap<Tag, JournalRead>) -> Vec<Update> {
+    let stamped =
+        |tag: Tag| Some((Stamp::at(&dir.join(layout::journal(&tag)))?, tag)).map(|(stamp, tag)| (tag, stamp));
+    let now: BTreeMap<Tag, Stamp> = names_in(&dir.join(RUNS)).map(Tag::new).filter_map(stamped).collect();
+    let mut updates: Vec<_> =
+        known.keys().filter(|tag| !now.contains_key(*tag)).cloned().map(Update::JournalGone).collect();
+    known.retain(|tag, _| now.contains_key(tag));
+    for (tag, stamp) in now {
+        let old = known.get(&tag).filter(|old| old.inode == stamp.inode && old.offset <= stamp.size);
+        if old.is_some_and(|old| old.offset == stamp.size && !old.is_live) {
+            continue;
+        }
+        let is_live = journal::is_live(dir, &tag);
+        let (is_new, offset, was_live) = old.map_or((true, 0, false), |old| (false, old.offset, old.is_live));
+        let read = || -> io::Result<Vec<u8>> {
+            let (file, metadata) = files::open(&dir.join(layout::journal(&tag)))?;
+            let mut bytes = vec![0; metadata.len().saturating_sub(offset) as usize];
+            file.read_exact_at(&mut bytes, offset)?;
+            bytes.truncate(memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1));
+            Ok(bytes)
+        };
+        let (taken, records) = match read() {
+            Ok(bytes) => (bytes.len() as u64, journal::parse_lines(&bytes)),
+            Err(error) => (stamp.size - offset, vec![Err(error.to_string())]),
+        };
+        known.insert(tag.clone(), JournalRead { inode: stamp.inode, offset: offset + taken, is_live });
+        if is_new || !records.is_empty() || is_live != was_live {
+            updates.push(Update::Journal { tag, is_new, is_live, records });
+        }
+    }
+    updates
+}
+
+/// These areas of a run as they are now. The bodies of its reports are not read.
+pub fn read_areas(dir: &RunDir, areas: &[Area]) -> Result<Run> {
+    let mut run = Run::default();
+    for update in Reader::new(dir).refresh(areas) {
+        if let Update::Unlisted(Some(error)) = update {
+            return Err(error);
+        }
+        update.apply(&mut run);
+    }
+    Ok(run)
+}
+
+/// The whole run as it is now, less the bodies of its reports.
+pub fn read(dir: &RunDir) -> Result<Run> {
+    read_areas(dir, &Area::ALL)
+}
+
+/// The whole run, with every report read.
+pub fn read_with_bodies(dir: &RunDir) -> Result<Run> {
+    let mut run = read(dir)?;
+    report::read_bodies(dir, &mut run.reports);
+    Ok(run)
+}
+
+/// The run as it bears on a few ids: no report but theirs is looked at, and those are read.
+pub fn read_for<'a>(dir: &RunDir, ids: impl IntoIterator<Item = &'a Id>) -> Result<Run> {
+    let mut run = read_areas(dir, &Area::ALL[..Area::Reports as usize])?;
+    run.reports.extend(ids.into_iter().filter_map(|id| Some((id.clone(), Report::read(dir, id)?))));
+    Ok(run)
+}
