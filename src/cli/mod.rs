@@ -1,15 +1,19 @@
 //! Parses arguments, calls, prints.
 
 mod agent;
+mod lead;
 mod output;
+mod owner;
 mod screen;
+mod status;
+mod stops;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::rundir::Result;
+use crate::rundir::{Error, Result, RunDir};
 
 /// A terminal dashboard for jobs split across many AI agents
 #[derive(Parser)]
@@ -29,6 +33,12 @@ enum Command {
     #[command(flatten)]
     Screen(screen::Command),
     #[command(flatten)]
+    Owner(owner::Command),
+    #[command(flatten)]
+    Lead(lead::Command),
+    #[command(flatten)]
+    Stops(stops::Command),
+    #[command(flatten)]
     Agent(agent::Command),
 }
 
@@ -38,6 +48,26 @@ struct Context {
     named_dir: Option<PathBuf>,
 }
 
+impl Context {
+    /// The run that was named, else the one that the current directory is in.
+    fn dir(&self) -> Result<RunDir> {
+        let Some(named) = &self.named_dir else {
+            let remedy = "Name one with -C DIR or $RUN_DIR, or make one with `unitboard init`";
+            return RunDir::around(".")
+                .ok_or_else(|| Error::could_not_look("this is not a run directory", remedy));
+        };
+        let dir = RunDir::open(named)?;
+        if !dir.is_run() {
+            let error = Error::could_not_look(
+                "this is not a run directory: it has no UNIT-LOG.txt",
+                "Check the path",
+            );
+            return Err(error.in_file(named.display().to_string()));
+        }
+        Ok(dir)
+    }
+}
+
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let from_environment = || std::env::var_os("RUN_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
@@ -45,6 +75,9 @@ pub fn main() -> ExitCode {
     let done: Result<ExitCode> = match cli.command {
         None => cli.dashboard.run(&context),
         Some(Command::Screen(command)) => command.run(&context),
+        Some(Command::Owner(command)) => command.run(&context),
+        Some(Command::Lead(command)) => command.run(&context),
+        Some(Command::Stops(command)) => command.run(&context),
         Some(Command::Agent(command)) => command.run(&context),
     };
     done.unwrap_or_else(|error| output::refuse(&error))

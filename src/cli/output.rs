@@ -19,6 +19,10 @@ pub fn note(line: impl Display) {
     let _ = writeln!(io::stderr(), "{}", text::inert(&line.to_string()));
 }
 
+pub fn warn(warning: impl Display) {
+    note(format_args!("warning: {warning}"));
+}
+
 pub fn json(value: &impl Serialize) -> Result<()> {
     let mut bytes = serde_json::to_vec(value).at_path("standard output")?;
     bytes.push(b'\n');

@@ -2,4 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+mod lead;
+mod rules;
 mod screen;
+pub mod support;

@@ -1,0 +1,38 @@
+//! The ledger, from the files, with every input hashed afresh.
+
+use crate::board::{self, Area};
+use crate::rules::ledger::{self, Ledger};
+use crate::rundir::sums::Record;
+use crate::rundir::{Class, Error, Result, RunDir, report};
+
+pub struct Reconciled {
+    pub ledger: Ledger,
+    /// Whether coverage can be claimed on it.
+    pub verdict: Result<()>,
+    pub notes: Vec<Error>,
+}
+
+pub fn reconcile(dir: &RunDir) -> Result<Reconciled> {
+    let is_counted = |id: &crate::rundir::Id| id.class() == Class::Unit;
+    let ((reports, run), (inputs, work)) = rayon::join(
+        || {
+            rayon::join(
+                || report::list(dir, is_counted),
+                || board::read_areas(dir, &[Area::Log, Area::Specs]),
+            )
+        },
+        || rayon::join(|| Record::Inputs.verify(dir), || Record::Work.verify(dir)),
+    );
+    let mut run = run?;
+    run.log.sound()?;
+    let mut notes = [inputs?, work?, run.log.notes.clone()].concat();
+    run.work.sound()?;
+    run.reports = reports?.into_iter().collect();
+    // A spec with a checker's name has that checker's file for its report.
+    let reserved = run.work.specs().map(|spec| &spec.id).filter(|id| !is_counted(id));
+    run.reports.extend(reserved.filter_map(|id| Some((id.clone(), report::Report::read(dir, id)?))));
+    let ledger = Ledger::of(&run.work, &run.log, &run.reports);
+    let verdict = ledger.clean(ledger::awaited(&run.work, &run.log, &run.reports));
+    notes.extend(verdict.clone().err().filter(|_| ledger.specs == 0));
+    Ok(Reconciled { ledger, verdict, notes })
+}

@@ -1,0 +1,1 @@
+//! Setting a job up, the batch, and coverage.

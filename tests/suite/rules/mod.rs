@@ -1,0 +1,6 @@
+//! Reading a run, answering, and the unit log's commands.
+
+mod answers;
+mod batch_writes;
+mod misreadings;
+mod watching;

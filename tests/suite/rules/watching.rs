@@ -1,0 +1,92 @@
+//! The board follows the disk, and agrees with a fresh read of it.
+
+use std::fs;
+use std::time::{Duration, SystemTime};
+
+use tokio::sync::mpsc::Receiver;
+use unitboard::board::watch::{Mode, watch};
+use unitboard::board::{Area, Board, Update};
+use unitboard::rules::states::UnitState;
+use unitboard::rundir::layout::{BATCH, LOG};
+use unitboard::rundir::sums::Verdict;
+
+use crate::support::{Scratch, WHOLE, wait_until};
+
+struct Watched(Board, Receiver<Vec<Update>>);
+
+impl Watched {
+    fn new(run: &Scratch, mode: Mode) -> Self {
+        let (board, reader) = Board::open(&run.dir());
+        let mut watched = Self(board, watch(reader, mode));
+        watched.until("it watches", |board| {
+            board.mode == Some(mode) && board.inputs.verdict == Verdict::Matches
+        });
+        watched
+    }
+
+    #[track_caller]
+    fn until(&mut self, what: &str, holds: impl Fn(&Board) -> bool) {
+        wait_until(what, || {
+            while let Ok(updates) = self.1.try_recv() {
+                self.0.apply(updates, SystemTime::now());
+            }
+            holds(&self.0)
+        });
+    }
+}
+
+#[test]
+fn changes_arrive_by_event_and_by_poll() {
+    for mode in [Mode::Events, Mode::Polling] {
+        let run = Scratch::with_units(&["U1", "U2"]);
+        let mut watched = Watched::new(&run, mode);
+        run.write("U1.txt", "VERDICT: x\n");
+        watched.until("U1 is writing", |board| board.units[0].state == UnitState::Writing);
+        run.write("saved.tmp", WHOLE);
+        fs::rename(run.run.join("saved.tmp"), run.run.join("U1.txt")).unwrap();
+        watched.until("the renamed save is seen", |board| board.total.usable == 1);
+        for name in ["V-U1-2.txt", "V-U1-1.txt", "stray.txt", "X-completeness-R1.txt"] {
+            run.write(name, WHOLE);
+        }
+        run.write("mechanical/changelog.md", "edited");
+        run.log(&["STOP-1 unit=U2"]);
+        run.append(BATCH, "- **B1. New?**\n");
+        let fresh = Board::load(&run.dir()).unwrap();
+        let facts = |board: &Board| {
+            let warnings = board.warnings(SystemTime::now(), Duration::ZERO);
+            (board.total, board.verifiers.clone(), board.critics.clone(), board.questions.clone(), warnings)
+        };
+        watched.until("it agrees with a fresh read", |board| facts(board) == facts(&fresh));
+    }
+}
+
+#[test]
+fn a_directory_that_is_deleted_and_made_again_is_followed() {
+    let run = Scratch::with_units(&["U1"]);
+    let (mut watched, files) = (Watched::new(&run, Mode::Events), run.files());
+    fs::remove_dir_all(&run.run).unwrap();
+    watched.until("it is missing", |board| board.unlisted.is_some() && board.units.is_empty());
+    files.iter().for_each(|(path, bytes)| run.write(path.to_str().unwrap(), bytes));
+    watched.until("it is back", |board| {
+        board.unlisted.is_none() && board.units.len() == 1 && board.mode == Some(Mode::Events)
+    });
+    run.write("U1.txt", WHOLE);
+    watched.until("U1 has reported", |board| board.total.usable == 1);
+}
+
+#[test]
+fn an_idle_run_is_not_read_again_and_an_unfinished_log_line_is_held_back() {
+    let run = Scratch::with_units(&["U1", "U10"]);
+    let (mut board, mut reader) = Board::open(&run.dir());
+    board.apply(vec![reader.go_live()], SystemTime::now());
+    assert!(reader.refresh(&Area::ALL).is_empty());
+    let log = fs::File::options().append(true).open(run.run.join(LOG)).unwrap();
+    run.append(LOG, "2026-11-03 STOP-1 unit=U1");
+    let mut stops_when_written = |when| {
+        log.set_modified(when).unwrap();
+        board.apply(reader.refresh(&[Area::Log]), SystemTime::now());
+        board.total.ledger.stopped
+    };
+    assert_eq!(stops_when_written(SystemTime::now() + Duration::from_secs(600)), 0);
+    assert_eq!(stops_when_written(SystemTime::UNIX_EPOCH), 1);
+}
