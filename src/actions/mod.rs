@@ -5,7 +5,17 @@
 
 pub mod answer;
 pub mod batch;
+pub mod check;
+pub mod coverage;
+pub mod freeze;
+pub mod gaps;
 pub mod ledger;
 pub mod log;
+pub mod pilot;
+pub mod prompt;
+pub mod record;
 pub mod release;
+pub mod repo;
+pub mod setup;
+pub mod steps;
 pub mod work;

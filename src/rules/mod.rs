@@ -1,16 +1,22 @@
 //! Pure decisions over the parsed files. Nothing here does IO.
 
+pub mod batch_check;
+pub mod brief;
+pub mod checked;
 pub mod compose;
 pub mod decisions;
 pub mod drafts;
 pub mod effects;
+pub mod findings;
 pub mod gaps;
 pub mod holds;
 pub mod launch;
 pub mod ledger;
+pub mod pilot;
 pub mod questions;
 pub mod release;
 pub mod standing;
 pub mod states;
 pub mod steps;
 mod subjects;
+pub mod words;

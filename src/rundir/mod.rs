@@ -16,6 +16,7 @@ pub mod report;
 mod run;
 pub mod specs;
 pub mod sums;
+pub mod template;
 pub mod text;
 
 pub use error::{AtPath, Error, Failure, Place, Result};

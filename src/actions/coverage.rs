@@ -1,0 +1,270 @@
+//! The coverage statement: what was covered, what was not, and what was found, from the files alone.
+
+use crate::board::Board;
+use crate::rules::findings::{self, Finding};
+use crate::rules::gaps::{self, Approval};
+use crate::rules::states::{self, CheckerState, UnitState};
+use crate::rules::{drafts, holds, ledger};
+use crate::rundir::log::{Event, Kind};
+use crate::rundir::sums::{Record, Verdict};
+use crate::rundir::{Class, Error, Id, Result, RunDir, text};
+
+pub const FILE: &str = "COVERAGE.md";
+
+/// Writes the statement, unless a fault in the files leaves its numbers in doubt. Returns it.
+pub fn write(dir: &RunDir) -> Result<String> {
+    let lock = dir.lock()?;
+    let board = Board::load(&lock)?;
+    doubts(&board).into_iter().next().map_or(Ok(()), Err)?;
+    let statement = statement(&board);
+    lock.write(FILE, &statement)?;
+    Ok(statement)
+}
+
+/// The faults for which the ledger itself refuses.
+pub fn doubts(board: &Board) -> Vec<Error> {
+    let mut errors = board.run.log.errors.clone();
+    errors.extend(Record::Inputs.errors(&board.inputs.verdict));
+    errors.extend(Record::Work.errors(&board.work_record.verdict));
+    errors.extend(board.run.work.errors().cloned());
+    errors
+}
+
+/// Passes when coverage can be claimed on the ledger.
+pub fn claimable(board: &Board) -> Result<()> {
+    let run = &board.run;
+    doubts(board).into_iter().next().map_or(Ok(()), Err)?;
+    board.total.ledger.clean(ledger::awaited(&run.work, &run.log, &run.reports))
+}
+
+/// Outside text as one line that Markdown shows as it is.
+fn plain(text: &str) -> String {
+    let mut line = String::new();
+    for c in text::one_line(text).chars() {
+        line.extend("\\`*<[".contains(c).then_some('\\').into_iter().chain([c]));
+    }
+    line
+}
+
+/// The statement, as Markdown.
+pub fn statement(board: &Board) -> String {
+    let found = findings::all(&board.run);
+    let mut page = format!("# Coverage of {}\n\n{}\n", plain(&board.dir.name()), opening(board));
+    let mut sections = vec![
+        ("Stopped", true, stopped(board)),
+        ("Held", true, held(board)),
+        ("Unaccounted", true, unaccounted(board)),
+        ("Counted as reported, and not used", false, not_used(board)),
+        ("Verifier and critic stops and no-results", true, checkers(board)),
+    ];
+    let verdicts = [
+        ("Findings confirmed", "CONFIRMED"),
+        ("Findings partly confirmed", "PARTLY"),
+        ("Findings with an unclear verdict", "unclear"),
+        ("Findings left unverified", "unverified"),
+        ("Findings refuted", "REFUTED"),
+    ];
+    for (title, verdict) in verdicts {
+        let lines = found.iter().filter(|finding| finding.verdict == verdict).map(finding);
+        sections.push((title, verdict == "CONFIRMED", lines.collect()));
+    }
+    sections.push(("Gaps sent to the owner", true, gap_lines(board)));
+    let open = board.questions.all.iter().filter(|question| question.needs_owner());
+    let open = open.map(|question| format!("{}: {}", plain(&question.id), plain(&question.title)));
+    sections.push(("Waiting for the owner", false, open.collect()));
+    for (title, is_shown_empty, lines) in sections {
+        if !lines.is_empty() {
+            page += &format!("\n## {title} ({})\n\n- {}\n", lines.len(), lines.join("\n- "));
+        } else if is_shown_empty {
+            page += &format!("\n## {title}\n\nNone.\n");
+        }
+    }
+    page
+}
+
+fn opening(board: &Board) -> String {
+    let (run, ledger) = (&board.run, board.total.ledger);
+    let is_checked =
+        [&board.inputs, &board.work_record].iter().all(|record| record.verdict != Verdict::NotChecked);
+    let mut unused: Vec<Id> = findings::not_used(run).into_iter().map(|overlap| overlap.unit).collect();
+    unused.dedup();
+    unused.retain(|id| states::is_usable(run, id, states::unit(run, id)));
+    let covered = board.total.usable - unused.len().min(board.total.usable);
+    let claim = match claimable(board) {
+        _ if !is_checked || !board.has_bodies => {
+            "The files are still being read, so nothing is claimed yet.".to_owned()
+        }
+        Err(error) => format!("**Coverage cannot be claimed:** {}", plain(&error.to_string())),
+        Ok(()) if covered == ledger.specs => {
+            "**Every unit is covered.** Both checksum records match.".to_owned()
+        }
+        Ok(()) => {
+            "**Coverage is partial,** and every unit is accounted for below. Both checksum records match."
+                .to_owned()
+        }
+    };
+    let units = text::count(ledger.specs, "unit");
+    let mut opening =
+        format!("{claim}\n\n{covered} of {units} have a whole report that can be used.\n\n    {ledger}");
+    let usable =
+        run.work.specs().zip(&board.units).filter(|(_, unit)| unit.is_usable).map(|(spec, _)| &spec.id);
+    let is_unsaved = |id: &&Id| run.attempt(id).is_none_or(|(_, attempt)| attempt.summary().is_none());
+    let unsaved = drafts::listing(usable.filter(is_unsaved));
+    if !unsaved.is_empty() {
+        opening +=
+            "\n\nThese units have no saved summary, so any claim of theirs that has no verifier's file is ";
+        opening += &format!("unverified, and is not listed: {unsaved}.");
+    }
+    opening
+}
+
+fn not_covered(board: &Board, id: &Id) -> String {
+    let keys = board.run.work.get(id).map(|spec| drafts::listing(spec.keys())).unwrap_or_default();
+    if keys.is_empty() { keys } else { format!(" Not covered: {}.", plain(&keys)) }
+}
+
+/// Where the question on a log line stands.
+fn asked(board: &Board, event: &Event) -> String {
+    let about = |question: &&crate::rules::questions::Question| question.event.as_ref() == Some(event);
+    match board.questions.all.iter().find(about).map(|question| (question, &question.answer)) {
+        Some((question, Some(answer))) => {
+            format!(" Answer to {} ({}): \"{}\"", question.id, answer.origin(), plain(&answer.words()))
+        }
+        Some((question, None)) => {
+            format!(" {} waits for the owner.", question.under.as_ref().unwrap_or(&question.id))
+        }
+        None => String::new(),
+    }
+}
+
+fn stopped(board: &Board) -> Vec<String> {
+    let run = &board.run;
+    let unused = findings::not_used(run);
+    let mut lines = Vec::new();
+    for (n, event) in run.log.stops().filter(|(_, event)| event.id.class() == Class::Unit) {
+        let id = &event.id;
+        let mut line = format!("{id}: {n} ({}).", event.place());
+        if let Some(report) = run.report(id) {
+            let extent =
+                if report.is_whole() && report.stopped_line().is_none() { "whole" } else { "partial" };
+            line += &format!(" Its {extent} report counts as reported, and is not used.");
+        }
+        line += &not_covered(board, id);
+        let over = unused.iter().filter(|overlap| overlap.stop == n).map(|overlap| &overlap.unit);
+        let lists = [
+            ("Reported over the same pointers, and not used", text::join(over, ", ")),
+            ("Read it as clean", text::join(holds::readers_of(run, id), ", ")),
+            ("Re-scoped by the owner as", text::join(crate::rules::steps::owner_spec_of(run, n), "")),
+        ];
+        line.extend(
+            lists.iter().filter(|(_, ids)| !ids.is_empty()).map(|(label, ids)| format!(" {label}: {ids}.")),
+        );
+        lines.push(line + &asked(board, event));
+    }
+    lines
+}
+
+fn units(board: &Board) -> impl Iterator<Item = (&Id, &crate::board::Unit)> {
+    board.run.work.specs().map(|spec| &spec.id).zip(&board.units)
+}
+
+fn held(board: &Board) -> Vec<String> {
+    let line = |(id, unit): (&Id, &crate::board::Unit)| {
+        let event = board.run.log.hold_of(id).filter(|_| unit.counted.held)?;
+        let reason = plain(event.field("reason").unwrap_or("no reason given"));
+        let ran = if unit.counted.reported { " It ran while held: its report is not used." } else { "" };
+        Some(format!(
+            "{id}: {reason} ({}).{ran}{}{}",
+            event.place(),
+            not_covered(board, id),
+            asked(board, event)
+        ))
+    };
+    units(board).filter_map(line).collect()
+}
+
+fn unaccounted(board: &Board) -> Vec<String> {
+    let log = &board.run.log;
+    let line = |(id, _): (&Id, _)| match (log.no_result_of(id), log.of(id).next_back()) {
+        (Some(event), _) => {
+            format!("{id}: no result ({}).{}{}", event.place(), not_covered(board, id), asked(board, event))
+        }
+        (_, Some(event)) if matches!(event.kind, Kind::Released(_)) => {
+            format!("{id}: released ({}), and not yet run.", event.place())
+        }
+        _ => format!("{id}: no report, and no logged cause."),
+    };
+    units(board).filter(|(_, unit)| unit.counted.is_unaccounted()).map(line).collect()
+}
+
+fn not_used(board: &Board) -> Vec<String> {
+    let run = &board.run;
+    let doubtful = units(board).filter(|(_, unit)| unit.counted.reported && !unit.is_usable);
+    let why = |(id, unit): (&Id, &crate::board::Unit)| {
+        let why = match unit.state {
+            UnitState::Reported => "it says STOPPED, and the log has no stop for it",
+            UnitState::Writing => "it has no OPEN: section",
+            UnitState::NoResult => "its no-result is not released",
+            UnitState::Unknown => "it cannot be read",
+            _ => return None,
+        };
+        Some(format!("{id}: {why}."))
+    };
+    let overlapping = findings::not_used(run)
+        .into_iter()
+        .map(|overlap| format!("{}: it shares pointers with the stopped {}.", overlap.unit, overlap.stopped));
+    doubtful.filter_map(why).chain(overlapping).collect()
+}
+
+fn checkers(board: &Board) -> Vec<String> {
+    let run = &board.run;
+    let line = |id: &Id| {
+        let (state, place) = states::checker(run, id);
+        let last = run.log.of(id).next_back();
+        let state = match state {
+            CheckerState::Stopped if last.is_none() && id.class() == Class::Verifier => "counts as stopped",
+            CheckerState::Stopped | CheckerState::NoResult | CheckerState::Held => state.word(),
+            CheckerState::Pending if last.is_some() => "released, and not yet run",
+            _ => return None,
+        };
+        let place = place.or(last.map(Event::place))?;
+        let leaves = match (id.class(), states::claim(run, id), states::reads(run, id)) {
+            (Class::Verifier, Some(claim), _) => format!("Its claim is unverified: {}", plain(claim)),
+            (Class::Verifier, ..) => "Its claim is unverified.".to_owned(),
+            (.., Some(units @ [_, ..])) => format!("It leaves unchecked: {}.", drafts::listing(units)),
+            _ => "The reports that it was to read are unchecked.".to_owned(),
+        };
+        Some(format!("{}: {state} ({}). {leaves}", plain(id), plain(&place.to_string())))
+    };
+    board.verifiers.iter().chain(&board.critics).filter_map(line).collect()
+}
+
+fn finding(finding: &Finding) -> String {
+    let Finding { unit, verifier, .. } = finding;
+    let claim = finding.claim.as_deref().map_or_else(|| "the claim's text is not saved".to_owned(), plain);
+    let state =
+        if finding.verdict == "unverified" { format!(", {}", finding.state.word()) } else { String::new() };
+    let unused = if finding.is_used { "" } else { " Its unit's report is not used." };
+    format!("{unit}: {claim} ({verifier}{state}).{unused}")
+}
+
+fn gap_lines(board: &Board) -> Vec<String> {
+    let run = &board.run;
+    let mut lines = Vec::new();
+    for set in run.gaps.values() {
+        let approval = Approval::in_receipts(&board.questions, &set.tag);
+        for gap in &set.gaps {
+            let fate = match gaps::apart_because(set, gap) {
+                _ if run.work.get(&gap.id).is_some() => {
+                    format!("now a unit, {}", states::unit(run, &gap.id).word())
+                }
+                _ if approval.derives(set, gap) => "approved, and not yet derived".to_owned(),
+                Some(why) => why,
+                None => "not approved".to_owned(),
+            };
+            let title = if gap.title.is_empty() { &gap.question } else { &gap.title };
+            lines.push(format!("{} ({}; {fate}): {}", gap.id, plain(&gap.topic), plain(title)));
+        }
+    }
+    lines
+}
