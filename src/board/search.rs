@@ -12,7 +12,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use rustix::fs::{Mode, OFlags};
 use serde::Serialize;
 
-use crate::rundir::{AtPath, Error, Result};
+use crate::rundir::{AtPath, Error, Result, report};
 
 /// Small enough to stay in the processor's cache between being read and being searched.
 pub const PIECE: u64 = 256 << 10;
@@ -157,7 +157,7 @@ pub fn search_reports(run_dir: &Path, pattern: &Pattern, limit: usize) -> Result
     let mut names: Vec<String> = (fs::read_dir(run_dir).at_path(run_dir)?.flatten())
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()))
         .filter_map(|entry| entry.file_name().into_string().ok())
-        .filter(|name| name.ends_with(".txt") && name != "UNIT-LOG.txt")
+        .filter(|name| report::id_of(name).is_some())
         .collect();
     names.sort_unstable();
     let mut found = Found::default();

@@ -1,1 +1,9 @@
-//! The dashboard and the pager.
+//! The dashboard and the pager, driven on a pseudo-terminal.
+
+mod answer;
+mod modes;
+mod orchard;
+mod pictures;
+mod read;
+pub mod terminal;
+mod watch;

@@ -1,0 +1,212 @@
+//! What each row of each pane is, and says.
+
+use std::time::{Duration, SystemTime};
+
+use ratatui::text::{Line, Span};
+
+use super::header::progress;
+use super::{Dashboard, Pane};
+use crate::board::{STALL, Tally};
+use crate::rules::questions::{Question, implied_id};
+use crate::rules::states::{self, Activity, CheckerState, UnitState};
+use crate::rundir::report::Report;
+use crate::rundir::{Class, Id, text};
+use crate::ui::cells::{self, pad};
+use crate::ui::chrome::{brief, since};
+use crate::ui::list::ListRow;
+use crate::ui::look::Look;
+use crate::ui::theme::{BOLD, PLAIN, Palette, Theme};
+
+const WHOLE_JOB: &str = "all";
+/// The longest state word, `no-result`.
+const STATE_WIDTH: usize = 9;
+
+/// The room that a row has, and the width of its first column.
+#[derive(Clone, Copy)]
+pub struct Columns {
+    pub width: usize,
+    pub name: usize,
+}
+
+impl Dashboard {
+    pub(super) fn tally(&self, item: usize) -> &Tally {
+        item.checked_sub(1).map_or(&self.board.total, |cluster| &self.board.clusters[cluster])
+    }
+
+    pub(super) fn id_at(&self, pane: Pane, item: usize) -> Option<&Id> {
+        match pane {
+            Pane::Clusters => None,
+            Pane::Units => Some(&self.board.run.work.spec(item).id),
+            Pane::Verifiers => self.board.verifiers.get(item),
+            Pane::Critics => self.board.critics.get(item),
+            Pane::Batch => self.board.questions.all[item].subject.unit(),
+        }
+    }
+
+    pub(super) fn name(&self, pane: Pane, item: usize) -> &str {
+        match pane {
+            Pane::Clusters => {
+                item.checked_sub(1).map_or(WHOLE_JOB, |n| self.board.run.work.clusters[n].name())
+            }
+            Pane::Batch => &self.board.questions.all[item].id,
+            _ => self.id_at(pane, item).map_or("", |id| id),
+        }
+    }
+
+    /// The words by which the state filter finds a row. A cluster has those of its units.
+    pub(super) fn states(&self, pane: Pane, item: usize) -> Vec<&'static str> {
+        let theme = &Theme::new(Palette::None);
+        match (pane, self.id_at(pane, item)) {
+            (Pane::Batch, _) => {
+                vec![Look::of_question(&self.board, &self.board.questions.all[item], theme).word]
+            }
+            (_, Some(id)) => vec![Look::of_id(&self.board, id, theme).word],
+            _ => UnitState::ALL
+                .into_iter()
+                .filter(|&state| self.tally(item).count(state) > 0)
+                .map(UnitState::word)
+                .collect(),
+        }
+    }
+
+    pub(super) fn has_state(&self, pane: Pane, item: usize, state: &str) -> bool {
+        self.states(pane, item).contains(&state)
+    }
+
+    /// The text in which the filter looks.
+    pub(super) fn searchable(&self, pane: Pane, item: usize) -> String {
+        let about = match pane {
+            Pane::Batch => &self.board.questions.all[item].text,
+            _ => self.id_at(pane, item).map_or("", |id| self.headline(id)),
+        };
+        [self.name(pane, item), &self.states(pane, item).join(" "), about].join(" ")
+    }
+
+    /// A method's note, else a verifier's claim, else how the report opens.
+    pub fn headline(&self, id: &Id) -> &str {
+        let run = &self.board.run;
+        let note = run.note(id).map(|note| &*note.headline).filter(|headline| !headline.is_empty());
+        let claim = || (id.class() == Class::Verifier).then(|| states::claim(run, id))?;
+        let opening = || {
+            let digest = run.report(id).and_then(Report::digest)?;
+            let verdict =
+                digest.verdict.filter(|_| id.class() == Class::Verifier).map_or("", |verdict| verdict.word());
+            let rest = digest.headline.strip_prefix(verdict).unwrap_or(&digest.headline);
+            Some(rest.trim_start_matches(['.', ',', ':', ' ', '-', '—', '–']))
+        };
+        note.or_else(claim).or_else(opening).unwrap_or_default()
+    }
+
+    pub(super) fn row(&self, pane: Pane, item: usize, columns: Columns, theme: &Theme) -> ListRow<'static> {
+        match (pane, self.id_at(pane, item)) {
+            (Pane::Batch, _) => self.question_row(&self.board.questions.all[item], columns, theme),
+            (_, Some(id)) => self.agent_row(id, columns, theme),
+            _ => self.cluster_row(item, columns, theme),
+        }
+    }
+
+    fn cluster_row(&self, item: usize, columns: Columns, theme: &Theme) -> ListRow<'static> {
+        let (tally, digits) = (self.tally(item), self.board.units.len().to_string().len());
+        let count =
+            format!("{:>1$}", format!("{}/{}", tally.ledger.reported, tally.ledger.specs), 2 * digits + 1);
+        let name = Span::styled(
+            pad(self.name(Pane::Clusters, item), columns.name) + " ",
+            if item == 0 { BOLD } else { PLAIN },
+        );
+        let cells = columns.width.saturating_sub(columns.name + count.len() + 2);
+        let bar = if cells >= 4 { progress(tally, cells, theme) } else { Vec::new() };
+        ListRow([name].into_iter().chain(bar).collect(), Line::styled(count, theme.faint))
+    }
+
+    fn agent_row(&self, id: &Id, columns: Columns, theme: &Theme) -> ListRow<'static> {
+        let look = Look::of_id(&self.board, id, theme);
+        let mut spans = vec![
+            Span::styled(format!("{} ", look.sign), look.style),
+            Span::styled(
+                pad(id, columns.name) + " ",
+                if look.style == theme.faint { theme.faint } else { PLAIN },
+            ),
+            Span::styled(look.word, look.style),
+        ];
+        if columns.width >= columns.name + STATE_WIDTH + 16 {
+            let gap = " ".repeat(STATE_WIDTH.saturating_sub(look.word.len()) + 1);
+            spans.push(Span::styled(gap + &text::one_line(&self.about(id)), theme.faint));
+        }
+        ListRow(spans.into(), self.agent_note(id, look, theme))
+    }
+
+    /// A report that is not used is not quoted, or it would be taken for a result.
+    fn about(&self, id: &Id) -> String {
+        let (run, headline) = (&self.board.run, self.headline(id));
+        let state = states::checker(run, id).0;
+        let is_blocked = matches!(state, CheckerState::Stopped | CheckerState::Held | CheckerState::NoResult);
+        let hold = run.log.hold_of(id).and_then(|event| event.field("reason"));
+        let group = states::reads(run, id)
+            .filter(|group| !group.is_empty())
+            .map(|group| text::count(group.len(), "report"));
+        let parts = match id.class() {
+            Class::Verifier if is_blocked => [Some(state.claim_word()), states::claim(run, id)],
+            _ if is_blocked => [hold, run.report(id).map(|_| "report not used")],
+            Class::Critic => [group.as_deref(), Some(headline)],
+            _ => [None, Some(headline)],
+        };
+        text::join(parts.into_iter().flatten().filter(|part| !part.is_empty()), " · ")
+    }
+
+    fn age(&self, since: SystemTime) -> Duration {
+        self.now.duration_since(since).unwrap_or_default()
+    }
+
+    /// How long an unfinished agent has been quiet, or that a report has been read.
+    fn agent_note(&self, id: &Id, look: Look, theme: &Theme) -> Line<'static> {
+        let run = &self.board.run;
+        let unfinished = run.report(id).filter(|_| look.word == UnitState::Writing.word());
+        let running = match states::activity(run, id) {
+            Some(Activity::Running(tag, start)) => Some((tag, since(start.at, self.now))),
+            _ => None,
+        };
+        let tag = running.map(|(tag, _)| format!("{tag} ")).unwrap_or_default();
+        match (unfinished.map(|report| self.age(report.modified)), running.map(|(_, elapsed)| elapsed)) {
+            (Some(quiet), _) | (None, Some(quiet)) if quiet >= STALL => {
+                Line::styled(format!("quiet {}", brief(quiet)), theme.attention)
+            }
+            (Some(quiet), _) => Line::styled(format!("{tag}{} ago", brief(quiet)), theme.faint),
+            (None, Some(elapsed)) => Line::styled(format!("{tag}{}", brief(elapsed)), theme.faint),
+            _ if self.marks.is_read(&id.report_name()) => Line::styled("read", theme.faint),
+            _ => Line::default(),
+        }
+    }
+
+    fn question_row(&self, question: &Question, columns: Columns, theme: &Theme) -> ListRow<'static> {
+        let look = Look::of_question(&self.board, question, theme);
+        let is_settled = matches!(look.word, "answered" | "overtaken");
+        let number = pad(
+            if question.has_entry { &question.id } else { "" },
+            columns.name + usize::from(columns.name > 0),
+        );
+        let line = Line::from(vec![
+            Span::styled(format!("{} ", look.sign), look.style),
+            Span::styled(number, if is_settled { theme.faint } else { BOLD }),
+            Span::styled(question.title.clone(), if is_settled { theme.faint } else { PLAIN }),
+        ]);
+        let waits_on = text::join(self.board.questions.waits_on(question).map(|other| &other.id), " ");
+        let note = match (&question.answer, question.recommended()) {
+            _ if self.drafts.get(&implied_id(&question.subject)).is_some() => {
+                Line::styled("draft", theme.accent)
+            }
+            _ if columns.width < 56 => Line::default(),
+            (Some(answer), _) if is_settled => Line::styled(answer.origin(), theme.faint),
+            _ if !question.needs_owner() => Line::styled(look.word, look.style),
+            _ if !waits_on.is_empty() => Line::styled(format!("waits on {waits_on}"), theme.faint),
+            (_, Some(option)) => {
+                let opening = cells::rows(&option.text, (columns.width / 2).saturating_sub(16).min(26))
+                    .swap_remove(0)
+                    .bytes;
+                let cut = if opening.end < option.text.len() { "…" } else { "" };
+                Line::styled(format!("recommended: {}{cut}", option.text[opening].trim_end()), theme.faint)
+            }
+            _ => Line::default(),
+        };
+        ListRow(line, note)
+    }
+}

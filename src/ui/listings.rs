@@ -1,0 +1,140 @@
+//! The items of each list screen.
+
+use std::time::SystemTime;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use super::chrome::{brief, since};
+use super::dashboard::Dashboard;
+use super::look::Look;
+use super::menu::{Item, Menu, Target, Topic};
+use super::theme::{PLAIN, Theme};
+use crate::board::Board;
+use crate::board::search::{Found, Pattern};
+use crate::board::warnings::{Kind, Warning};
+use crate::rules::findings::{self, Finding};
+use crate::rundir::config::{Config, Method};
+use crate::rundir::{Error, Place, Result, RunDir, personal, text};
+
+impl Item {
+    fn new(
+        label: impl Into<String>,
+        style: ratatui::style::Style,
+        text: impl Into<String>,
+        place: Option<Place>,
+    ) -> Self {
+        let (label, text) = (label.into(), text.into());
+        Self {
+            label,
+            style,
+            text,
+            note: String::new(),
+            more: String::new(),
+            target: place.map(Target::Place),
+        }
+    }
+}
+
+/// The items of a list that follows the run.
+pub fn live(topic: &Topic, dashboard: &Dashboard, theme: &Theme) -> Option<Vec<Item>> {
+    match topic {
+        Topic::Warnings => Some(dashboard.warnings.iter().map(|found| warning(found, theme)).collect()),
+        Topic::Activity => Some(activity(&dashboard.board, theme).collect()),
+        Topic::Findings => Some(findings(dashboard, theme)),
+        Topic::Hits(_) | Topic::Attachments | Topic::Runs => None,
+    }
+}
+
+fn warning(warning: &Warning, theme: &Theme) -> Item {
+    let style = match warning.kind {
+        kind if kind <= Kind::ExtraReport => theme.bad,
+        Kind::Format => theme.faint,
+        _ => theme.attention,
+    };
+    let place = warning.place.as_ref().map(Place::to_string).unwrap_or_default();
+    Item { more: warning.remedy.clone(), ..Item::new(place, style, &warning.problem, warning.place.clone()) }
+}
+
+/// The newest first.
+pub fn activity<'a>(board: &'a Board, theme: &'a Theme) -> impl Iterator<Item = Item> + 'a {
+    let clock = |at| {
+        Some(
+            Timestamp::try_from(at)
+                .ok()?
+                .to_zoned_datetime(TimeZone::system())
+                .strftime("%H:%M:%S")
+                .to_string(),
+        )
+    };
+    board.feed.items().iter().rev().map(move |item| {
+        let label = item.at.and_then(clock).unwrap_or_else(|| "earlier".to_owned());
+        Item {
+            more: item.place.to_string(),
+            ..Item::new(label, theme.faint, &item.text, Some(item.place.clone()))
+        }
+    })
+}
+
+/// The gravest first, and within a severity what was confirmed before what was refuted.
+fn findings(dashboard: &Dashboard, theme: &Theme) -> Vec<Item> {
+    let rank = |word: &str, order: &[&str]| {
+        order.iter().position(|known| known.eq_ignore_ascii_case(word)).unwrap_or(order.len())
+    };
+    let mut all = findings::all(&dashboard.board.run);
+    all.sort_by_cached_key(|finding| {
+        let severity =
+            rank(finding.severity.as_deref().unwrap_or_default(), &["critical", "high", "medium", "low"]);
+        (!finding.is_used, severity, rank(finding.verdict, &["CONFIRMED", "PARTLY", "unclear", "unverified"]))
+    });
+    let item = |finding: Finding| {
+        let label = text::join(finding.severity.as_deref().into_iter().chain([finding.verdict]), " ");
+        let style = if finding.is_used { Look::of_checker(finding.state, theme).style } else { theme.faint };
+        let claim = finding.claim.as_deref().unwrap_or_else(|| dashboard.headline(&finding.unit));
+        let place = finding.place.unwrap_or_else(|| Place::file(finding.unit.report_name()));
+        let source = if finding.claim.is_some() {
+            ""
+        } else {
+            "No summary is saved, so this is how its unit's report opens. "
+        };
+        Item {
+            note: format!("{}{}", if finding.is_used { "" } else { "not used · " }, finding.verifier),
+            more: format!("{source}The verdict is from {place}."),
+            ..Item::new(label, style, claim, Some(place))
+        }
+    };
+    all.into_iter().map(item).collect()
+}
+
+pub fn hits(pattern: Pattern, found: &Found, theme: &Theme) -> Menu {
+    let items = found.hits.iter().map(|hit| {
+        let place = Place::line(&hit.file, hit.line);
+        Item::new(place.to_string(), theme.accent, hit.text.trim(), Some(place))
+    });
+    let title = format!("Lines matching {}", pattern.source());
+    Menu::new(Topic::Hits(pattern), title, items.collect())
+}
+
+pub fn attachments(files: Vec<String>) -> Menu {
+    let items = files.into_iter().map(|file| Item::new("", PLAIN, &file, Some(Place::file(&file))));
+    Menu::new(Topic::Attachments, "Attached", items.collect())
+}
+
+pub fn runs(now: SystemTime, theme: &Theme) -> Result<Menu> {
+    let item = |run: personal::KnownRun| {
+        let dir = RunDir::open(&run.dir).ok().filter(RunDir::is_run)?;
+        let method = Config::read(&dir).map_or(Method::default(), |config| config.method);
+        let age = brief(since(run.opened, now));
+        Some(Item {
+            note: format!("{} · {age} ago", format!("{method:?}").to_lowercase()),
+            target: Some(Target::Run(run.dir.clone())),
+            ..Item::new(dir.name(), theme.accent, run.dir.display().to_string(), None)
+        })
+    };
+    let items: Vec<_> = personal::known_runs().into_iter().filter_map(item).collect();
+    if items.is_empty() {
+        let remedy = "Name one, as in `unitboard DIR`, or try `unitboard demo`";
+        return Err(Error::could_not_look("this is not a run directory, and no run is known yet", remedy));
+    }
+    Ok(Menu::new(Topic::Runs, "Open a run", items))
+}

@@ -1,0 +1,162 @@
+//! A screen that is one list: warnings, the activity feed, findings, search hits, known runs.
+
+use std::path::PathBuf;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::cells;
+use super::chrome::{frame, inside, padded, rule, split_bottom, split_top};
+use super::list::{Cursor, ListRow};
+use super::theme::Theme;
+use crate::board::search::Pattern;
+use crate::rundir::{Place, text};
+
+/// Rows kept under the list for the whole text of the chosen item.
+const FOOT: usize = 5;
+
+#[derive(Clone, PartialEq)]
+pub enum Target {
+    Place(Place),
+    Run(PathBuf),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Item {
+    /// The first column.
+    pub label: String,
+    pub style: Style,
+    pub text: String,
+    /// Shown at the right.
+    pub note: String,
+    /// Shown only under the list.
+    pub more: String,
+    pub target: Option<Target>,
+}
+
+pub enum Topic {
+    Warnings,
+    Activity,
+    Findings,
+    Hits(Pattern),
+    Attachments,
+    Runs,
+}
+
+pub struct Menu {
+    pub topic: Topic,
+    title: String,
+    items: Vec<Item>,
+    /// The items that pass the filter.
+    rows: Vec<usize>,
+    filter: String,
+    label_width: usize,
+    pub cursor: Cursor,
+}
+
+/// Whether `text` holds every word of `filter`, in any case.
+pub fn passes(filter: &str, text: &str) -> bool {
+    let text = text.to_lowercase();
+    filter.to_lowercase().split_whitespace().all(|word| text.contains(word))
+}
+
+impl Menu {
+    pub fn new(topic: Topic, title: impl Into<String>, items: Vec<Item>) -> Self {
+        let (title, cursor) = (title.into(), Cursor::default());
+        let mut menu = Self {
+            topic,
+            title,
+            items: Vec::new(),
+            rows: Vec::new(),
+            filter: String::new(),
+            label_width: 0,
+            cursor,
+        };
+        menu.replace(items);
+        menu
+    }
+
+    pub fn chosen(&self) -> Option<&Item> {
+        self.rows.get(self.cursor.index).map(|&row| &self.items[row])
+    }
+
+    /// The cursor stays on its item.
+    pub fn replace(&mut self, items: Vec<Item>) {
+        let chosen = self.chosen().cloned();
+        self.items = items;
+        self.label_width = self.items.iter().map(|item| cells::width(&item.label)).max().unwrap_or(0);
+        self.select(chosen);
+    }
+
+    pub fn filter(&self) -> &str {
+        &self.filter
+    }
+
+    pub fn set_filter(&mut self, filter: &str) {
+        filter.clone_into(&mut self.filter);
+        self.select(self.chosen().cloned());
+    }
+
+    fn select(&mut self, chosen: Option<Item>) {
+        let kept = |item: &Item| {
+            self.filter.is_empty()
+                || passes(&self.filter, &format!("{} {} {}", item.label, item.text, item.note))
+        };
+        self.rows = (0..self.items.len()).filter(|&row| kept(&self.items[row])).collect();
+        if let Some(index) = self.rows.iter().position(|&row| Some(&self.items[row]) == chosen.as_ref()) {
+            self.cursor.follow(index);
+        }
+    }
+
+    fn parts(area: Rect) -> (Rect, Rect) {
+        split_bottom(inside(area), if area.height >= 14 { FOOT } else { 0 })
+    }
+
+    pub fn settle(&mut self, area: Rect) {
+        self.cursor.fit(self.rows.len(), Self::parts(area).0);
+    }
+
+    /// Says whether the click was on the row already chosen.
+    pub fn click(&mut self, at: Position) -> bool {
+        self.cursor.row_at(at).is_some_and(|row| std::mem::replace(&mut self.cursor.index, row) == row)
+    }
+
+    pub fn draw(&self, buffer: &mut Buffer, area: Rect, theme: &Theme) {
+        let filter = if self.filter.is_empty() { String::new() } else { format!(" /{}", self.filter) };
+        let title = Line::from(vec![
+            Span::styled(self.title.as_str(), theme.heading()),
+            Span::styled(format!(" · {}", self.rows.len()), theme.faint),
+            Span::styled(filter, theme.attention),
+        ]);
+        frame(buffer, area, title, Line::styled(self.cursor.position(), theme.faint), theme.accent);
+        let (list, foot) = Self::parts(area);
+        let label_width = self.label_width.min(usize::from(list.width) * 2 / 5);
+        self.cursor.draw(buffer, true, theme, |row| {
+            let item = &self.items[self.rows[row]];
+            let label = Span::styled(cells::pad(&item.label, label_width) + "  ", item.style);
+            let words = self.marked(&text::one_line(&item.text), usize::MAX, theme).swap_remove(0);
+            ListRow(
+                std::iter::once(label).chain(words).collect(),
+                Line::styled(item.note.as_str(), theme.faint),
+            )
+        });
+        let Some(item) = self.chosen() else {
+            return cells::put(buffer, padded(list), &Line::styled("Nothing here.", theme.faint));
+        };
+        let (edge, foot) = split_top(foot, 1);
+        rule(buffer, edge, Line::styled(item.label.as_str(), item.style), Line::default(), theme);
+        let mut lines = self.marked(&item.text, padded(foot).width.into(), theme);
+        lines.extend(cells::wrap(&Line::styled(item.more.as_str(), theme.faint), padded(foot).width.into()));
+        cells::put_all(buffer, padded(foot), &lines);
+    }
+
+    fn marked(&self, text: &str, cells: usize, theme: &Theme) -> Vec<Line<'static>> {
+        let marks = match &self.topic {
+            Topic::Hits(pattern) => pattern.all_in(text).map(|range| (range, theme.found())).collect(),
+            _ => Vec::new(),
+        };
+        cells::rows(text, cells).iter().map(|row| cells::styled_row(text, row, &marks)).collect()
+    }
+}
