@@ -120,3 +120,15 @@ pub fn add(lock: &Lock, draft: &Draft) -> Result<QuestionId> {
     replace::edit(lock, |bytes| batch::with_entries(bytes, &[draft.print(&id)]))?;
     Ok(id)
 }
+
+/// Adds a line to an entry, ahead of its evidence and options, unless it is there already.
+pub fn annotate(lock: &Lock, entry: &str, note: &str) -> Result<()> {
+    replace::edit(lock, |bytes| {
+        let batch = Batch::parse(bytes);
+        let old = batch.sound()?.entries.iter().find(|old| old.id.as_deref() == Some(entry));
+        Ok(old.map_or_else(
+            || bytes.to_vec(),
+            |old| batch::with_entry_replaced(bytes, old, &old.with_note(note)),
+        ))
+    })
+}

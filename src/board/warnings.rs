@@ -291,7 +291,13 @@ fn answers(run: &Run, questions: &Questions, list: &mut List) {
                 "Renumber it",
             );
         }
-        if !question.has_entry && matches!(question.subject, Subject::Stop { .. }) {
+        // A launch writes its own stops up when it ends.
+        let is_launching = |unit: &Id| {
+            run.journals.values().any(|journal| journal.is_live && journal.attempts.contains_key(unit))
+        };
+        if !question.has_entry
+            && matches!(&question.subject, Subject::Stop { unit, .. } if !is_launching(unit))
+        {
             list.add(
                 Kind::StopWithoutEntry,
                 place(),

@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use super::gaps::{self, Approval};
 use super::questions::{Question, Questions};
 use super::standing::{self, Answer, Answers};
-use super::{effects, states};
+use super::{decisions, effects, states};
 use crate::rundir::batch::Head;
 use crate::rundir::log::Kind;
 use crate::rundir::receipts::{Effect, Origin, Subject};
@@ -86,6 +86,12 @@ pub fn compose(run: &Run, question: &Question, reply: &Reply, date: Date) -> Res
         question.option(key).ok_or_else(|| refuse(format!("{id} has no option {key}"), &remedy))
     });
     let option = option.transpose()?;
+    if decisions::is_typed_only(&question.subject) && reply.origin != Origin::Typed {
+        return Err(refuse(
+            format!("{id} is a checkpoint, which no relayed answer passes"),
+            "Have the owner answer it in the dashboard",
+        ));
+    }
     let effect = reply.effect.or(option.map(|option| option.effect)).unwrap_or(Effect::None);
     if !effects::possible(&question.subject).contains(&effect)
         || (effect == Effect::Choose && option.is_none())
@@ -96,6 +102,12 @@ pub fn compose(run: &Run, question: &Question, reply: &Reply, date: Date) -> Res
             format!("an answer to {id} cannot {}", effect.label()),
             &format!("Choose an option, or from: {possible}"),
         ));
+    }
+    if matches!(question.subject, Subject::Decision { .. })
+        && option.is_none()
+        && !question.options.is_empty()
+    {
+        return Err(refuse(format!("{id} is decided by an option, never by words alone"), "Choose one"));
     }
     let ids = checked_ids(run, question, effect, &reply.ids).map_err(|error| match error.place {
         Some(_) => error,

@@ -19,6 +19,11 @@ pub struct Decided<'a> {
     pub receipt: &'a Receipt,
 }
 
+/// Whether only an answer typed in the dashboard counts. An agent can run a command, and so could relay its own yes.
+pub fn is_typed_only(subject: &Subject) -> bool {
+    matches!(subject, Subject::Decision { key } if key.starts_with("checkpoint-"))
+}
+
 impl Decision {
     pub fn subject(&self) -> Subject {
         Subject::Decision { key: self.key.clone() }

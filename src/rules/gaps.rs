@@ -146,3 +146,38 @@ pub fn can_be_derived(run: &Run, set: &GapSet) -> Result<()> {
     can_be_approved(set)?;
     second_read_is_current(set, &holds::held_list(run))
 }
+
+/// A gap as a critic returns it.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
+pub struct Proposed {
+    pub title: String,
+    pub topic: String,
+    pub question: String,
+    pub priority: i64,
+    pub covers_held: bool,
+}
+
+/// Numbers a run's gaps by priority. Copies of one title are merged into the most urgent, which takes their flags.
+pub fn merge(tag: &Tag, mut proposed: Vec<Proposed>) -> Vec<Gap> {
+    proposed.sort_by_key(|gap| gap.priority);
+    let (mut gaps, mut by_title) = (Vec::<Gap>::new(), foldhash::HashMap::default());
+    for Proposed { title, topic, question, priority, covers_held } in proposed {
+        let at = *by_title.entry(title.to_lowercase()).or_insert(gaps.len());
+        if let Some(kept) = gaps.get_mut(at) {
+            kept.covers_held |= covers_held;
+            kept.dropped.push(crate::rundir::gaps::Dropped { question, covers_held });
+        } else {
+            let id = Id::new(format!("G-{tag}-{}", at + 1));
+            gaps.push(Gap {
+                id,
+                title,
+                topic: text::one_line(&topic),
+                question,
+                priority,
+                covers_held,
+                dropped: Vec::new(),
+            });
+        }
+    }
+    gaps
+}

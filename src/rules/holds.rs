@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use crate::rundir::log::{Event, Kind};
+use crate::rundir::specs::{Pointers, Spec};
 use crate::rundir::{Class, Id, Reason, Run, StopNo};
 
 /// A spec that shares pointers with a stopped unit.
@@ -48,11 +49,16 @@ pub fn was_held_under(run: &Run, id: &str, stop: StopNo) -> bool {
     run.log.of(id).any(|event| event.kind == held)
 }
 
-/// The overlaps that still lack their `HELD` line. A spec that has reported gets none: it is listed as not used.
+/// The overlaps that still lack their `HELD` line. A spec that has started gets none: it is listed as not used.
 pub fn unlogged_overlaps(run: &Run) -> Vec<Overlap> {
     let mut overlaps = overlaps(run);
     overlaps.retain(|Overlap { unit, stop, .. }| {
-        run.report(unit).is_none() && run.log.stop_of(unit).is_none() && !was_held_under(run, unit, *stop)
+        let is_running =
+            matches!(super::states::activity(run, unit), Some(super::states::Activity::Running(..)));
+        !is_running
+            && run.report(unit).is_none()
+            && run.log.stop_of(unit).is_none()
+            && !was_held_under(run, unit, *stop)
     });
     overlaps
 }
@@ -105,5 +111,21 @@ pub fn doubts(run: &Run) -> impl Iterator<Item = (&Id, &Event)> {
             Some((&run.work.specs().find(|spec| spec.id.eq_ignore_ascii_case(&event.id))?.id, event))
         }
         _ => None,
+    })
+}
+
+/// The stops whose work `spec` may cover although no pointer says so, because the two cannot be compared.
+pub fn incomparable_stops<'a>(run: &'a Run, spec: &'a Spec) -> impl Iterator<Item = (StopNo, &'a Spec)> {
+    let stopped = run.log.stops().filter_map(|(n, event)| Some((n, run.work.get(&event.id)?)));
+    stopped.filter(move |&(n, stopped)| {
+        let is_comparable = stopped.kind() == spec.kind() && stopped.keys().next().is_some();
+        // An owner spec is the owner's own word on its stop, and on the stops that led to that one.
+        let rescoped = std::iter::successors(Some(spec), |spec| match &spec.pointers {
+            Pointers::Owner { unit, .. } => run.work.get(unit),
+            _ => None,
+        });
+        !is_comparable
+            && !rescoped.take(64).any(|earlier| earlier.id == stopped.id)
+            && !was_held_under(run, &spec.id, n)
     })
 }

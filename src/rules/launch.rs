@@ -7,10 +7,11 @@ use super::holds;
 use super::questions::Questions;
 use super::release::{self, Vouched};
 use super::standing::Answer;
+use crate::rundir::agent::Outcome;
 use crate::rundir::batch::{AnswerLine, Head};
-use crate::rundir::log::Kind;
+use crate::rundir::log::{Event, Kind};
 use crate::rundir::receipts::{Effect, Subject};
-use crate::rundir::specs::{Cluster, Pointers, Spec};
+use crate::rundir::specs::{Cluster, Key, Pointers, Spec};
 use crate::rundir::{Error, Id, Result, Run, StopNo, Tag};
 
 /// Why each id that may not start may not.
@@ -49,6 +50,7 @@ impl Bars {
                 format!("{} shares {} with the stopped {}", overlap.unit, overlap.shared[0], overlap.stopped);
             bars.add(&overlap.unit, Error::refused(problem, format!("It is decided under {}", overlap.stop)));
         }
+        let undetermined = undetermined_objectives(run);
         let held_list = holds::held_list(run);
         let mut approvals = HashMap::default();
         for spec in run.work.specs() {
@@ -62,7 +64,13 @@ impl Bars {
                 Pointers::Gap { g, from } => {
                     gap_spec(run, questions, (g, from), &held_list, &mut approvals, vouched)
                 }
-                _ => Ok(()),
+                _ => spec.keys().find_map(|key| undetermined.get(&key)).map_or(Ok(()), |event| {
+                    let problem = format!(
+                        "{} had no result, and {} is an attempt at the same thing",
+                        event.id, spec.id
+                    );
+                    Err(Error::refused(problem, "Have the owner decide that one first").at(event.place()))
+                }),
             };
             allowed.unwrap_or_else(|error| bars.add(&spec.id, error));
         }
@@ -76,6 +84,25 @@ impl Bars {
     pub fn on(&self, id: &str) -> Option<&Error> {
         self.0.get(id)
     }
+}
+
+/// The objectives at which an attempt has ended for no known cause. It may have been a stop.
+fn undetermined_objectives(run: &Run) -> HashMap<Key<'_>, &Event> {
+    let is_being_retried = |id: &Id| {
+        let first = run
+            .attempt(id)
+            .filter(|(_, attempt)| attempt.start.as_ref().is_some_and(|start| start.attempt == 1));
+        first
+            .and_then(|(_, attempt)| attempt.end.as_ref())
+            .is_some_and(|end| matches!(end.outcome, Outcome::Transient { .. }))
+    };
+    let open = run
+        .log
+        .ids()
+        .filter(|id| !is_being_retried(id))
+        .filter_map(|id| run.work.get(id).zip(run.log.no_result_of(id)));
+    open.filter_map(|(spec, event)| Some((spec.keys().find(|key| matches!(key, Key::Objective(_)))?, event)))
+        .collect()
 }
 
 /// Passes a scope that the owner's standing answer to this stop gives, word for word, as a re-scope.
@@ -205,8 +232,9 @@ pub struct Plan<'a> {
 }
 
 /// Whether work that has reported is launched again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Reported {
+    #[default]
     Skip,
     /// Run it again, which the procedure allows until the job's first stop or no-result.
     RunAgain,

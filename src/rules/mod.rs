@@ -2,6 +2,7 @@
 
 pub mod batch_check;
 pub mod brief;
+pub mod budget;
 pub mod checked;
 pub mod compose;
 pub mod decisions;

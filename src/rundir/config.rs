@@ -51,8 +51,8 @@ pub struct Limits {
     pub dollars: f64,
     /// The cap on tokens from CLIs that give no price.
     pub tokens: u64,
-    /// What an agent is taken to cost until some have ended.
-    pub dollars_per_agent: f64,
+    /// What an agent is taken to cost until some have ended. Unset, a CLI's is 50 cents and a command's nothing.
+    pub dollars_per_agent: Option<f64>,
     pub tokens_per_agent: u64,
     /// The wait before a transient no-result runs again.
     pub backoff_seconds: f64,
@@ -67,7 +67,7 @@ impl Default for Limits {
             minutes: 30.0,
             dollars: 25.0,
             tokens: 20_000_000,
-            dollars_per_agent: 0.5,
+            dollars_per_agent: None,
             tokens_per_agent: 200_000,
             backoff_seconds: 30.0,
             critic_group: 15,
@@ -93,7 +93,8 @@ impl Config {
         let mut config: Self = parse_toml(CONFIG, &text)?;
         let refuse = |problem: &str, remedy| Err(Error::could_not_look(problem, remedy).in_file(CONFIG));
         let limits = &config.limits;
-        let amounts = [limits.minutes, limits.dollars, limits.dollars_per_agent, limits.backoff_seconds];
+        let amounts =
+            [limits.minutes, limits.dollars, limits.dollars_per_agent.unwrap_or(0.0), limits.backoff_seconds];
         if config.version > VERSION {
             return refuse("a newer unitboard wrote this file", "Upgrade unitboard");
         } else if !(1..=1024).contains(&limits.agents) || limits.critic_group == 0 {

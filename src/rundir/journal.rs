@@ -49,6 +49,13 @@ pub enum Record {
         id: Id,
         note: Note,
     },
+    /// Something that a method worked out once and must not work out again, such as its base commit.
+    Fact {
+        key: String,
+        value: Value,
+    },
+    /// From here on, only the owner's answer raises the cap.
+    CapReached(CapReached),
     Paused {
         at: Timestamp,
         why: String,
@@ -68,7 +75,7 @@ pub struct Start {
     pub at: Timestamp,
     pub role: String,
     pub agent: AgentKind,
-    /// From 1. It numbers the transcript.
+    /// One more than the no-results logged for the id before it. It numbers the transcript.
     pub attempt: u32,
     pub estimate: Usage,
     /// A verifier's claim.
@@ -77,6 +84,9 @@ pub struct Start {
     /// The units whose reports a checker reads.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reads: Vec<Id>,
+    /// The ids that a checker is told of without reading their reports: the held list, or entries of the batch.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub about: Vec<Id>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,6 +98,15 @@ pub struct Note {
     pub lines: Vec<String>,
     /// Files to open from there, such as a diff, relative to the run directory.
     pub files: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CapReached {
+    /// Counts through the whole job, from 1.
+    pub n: usize,
+    pub cap: Spend,
+    /// What the job would have cost after its next step.
+    pub needed: Spend,
 }
 
 /// The latest attempt of one id.
@@ -108,7 +127,7 @@ pub struct End {
 }
 
 /// Money, and the tokens of the CLIs that give no price.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spend {
     pub dollars: f64,
     pub unpriced_tokens: u64,
@@ -163,12 +182,22 @@ pub struct Journal {
     /// What the agents that ended have cost, and how many they are.
     pub spent: Spend,
     pub ended: usize,
+    /// How many of them cost dollars, and how many cost unpriced tokens.
+    pub costed: (usize, usize),
+    pub cap_reached: Option<CapReached>,
+    pub facts: HashMap<String, Value>,
     pub errors: Vec<Error>,
     queued_set: foldhash::HashSet<Id>,
+    running: foldhash::HashSet<Id>,
     lines: usize,
 }
 
 impl Attempt {
+    /// When it started, or failing that when it ended.
+    pub fn at(&self) -> Option<Timestamp> {
+        self.start.as_ref().map(|start| start.at).or(self.end.as_ref().map(|end| end.at))
+    }
+
     pub fn summary(&self) -> Option<&Value> {
         match &self.end.as_ref()?.outcome {
             Outcome::Result { summary } => Some(summary),
@@ -212,10 +241,7 @@ impl Journal {
 
     /// The agents that started and have not ended.
     pub fn in_flight(&self) -> impl Iterator<Item = &Start> {
-        self.attempts
-            .values()
-            .filter(|attempt| attempt.end.is_none())
-            .filter_map(|attempt| attempt.start.as_ref())
+        self.running.iter().filter_map(|id| self.attempts.get(id)?.start.as_ref())
     }
 
     /// Takes in the journal's next line.
@@ -240,11 +266,21 @@ impl Journal {
             }
             Ok(Record::Version { agent, version }) => self.versions.push((agent, version)),
             Ok(Record::Started(start)) => {
+                self.running.insert(start.id.clone());
                 self.attempts.insert(start.id.clone(), Attempt { start: Some(start), end: None, line });
             }
-            Ok(Record::NotStarted { id }) => drop(self.attempts.remove(&id)),
+            Ok(Record::NotStarted { id }) => {
+                self.running.remove(&id);
+                self.attempts.remove(&id);
+            }
+            Ok(Record::Fact { key, value }) => drop(self.facts.insert(key, value)),
+            Ok(Record::CapReached(reached)) => self.cap_reached = Some(reached),
             Ok(Record::Ended { id, at, outcome, usage }) => {
-                (self.spent, self.ended) = (self.spent + usage.into(), self.ended + 1);
+                let cost = Spend::from(usage);
+                (self.spent, self.ended) = (self.spent + cost, self.ended + 1);
+                self.costed.0 += usize::from(cost.dollars > 0.0);
+                self.costed.1 += usize::from(cost.unpriced_tokens > 0);
+                self.running.remove(&id);
                 let attempt = self.attempts.entry(id).or_default();
                 (attempt.end, attempt.line) = (Some(End { at, outcome, usage }), line);
             }

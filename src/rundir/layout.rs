@@ -37,6 +37,11 @@ pub fn transcript(tag: &Tag, id: &Id, attempt: u32) -> String {
     format!("{RUNS}/{tag}/transcripts/{id}.{attempt}.jsonl")
 }
 
+/// Where reports go that a re-run in this launch replaces.
+pub fn superseded(tag: &Tag) -> String {
+    format!("{RUNS}/{tag}/superseded")
+}
+
 /// A folder of the agent's own, for the CLIs that need one.
 pub fn scratch(tag: &Tag, id: &Id) -> String {
     format!("{RUNS}/{tag}/scratch/{id}")

@@ -36,12 +36,12 @@ impl Run {
         self.reports.get(id).filter(|report| report.counts)
     }
 
-    /// The latest attempt of `id` in any launch.
+    /// The latest attempt of `id` in any launch. A verifier's lapses when its unit runs again.
     pub fn attempt(&self, id: &str) -> Option<(&Tag, &Attempt)> {
         let found = self.journals.iter().filter_map(|(tag, journal)| Some((tag, journal.attempts.get(id)?)));
-        found.max_by_key(|(_, attempt)| {
-            attempt.start.as_ref().map(|start| start.at).or(attempt.end.as_ref().map(|end| end.at))
-        })
+        let (tag, attempt) = found.max_by_key(|(_, attempt)| attempt.at())?;
+        let unit = id.strip_prefix("V-").and_then(|rest| self.attempt(rest.rsplit_once('-')?.0));
+        unit.is_none_or(|(later, unit)| later == tag || unit.at() <= attempt.at()).then_some((tag, attempt))
     }
 
     /// The note on `id` from the latest launch that has one.

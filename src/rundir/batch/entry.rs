@@ -111,6 +111,18 @@ fn find_label(lower: &str, names: &[&str]) -> Option<Range<usize>> {
 }
 
 impl Entry {
+    /// The entry's text with a line of context added, unless it has that line.
+    pub fn with_note(&self, note: &str) -> String {
+        let note = format!("  {}", flat(note));
+        let mut lines: Vec<&str> = self.text.lines().collect();
+        if !lines.contains(&&*note) {
+            let label =
+                lines.iter().skip(1).position(|line| is_label(unlisted(line).trim_start_matches('*')));
+            lines.insert(label.map_or(lines.len(), |at| at + 1), &note);
+        }
+        lines.join("\n")
+    }
+
     pub(super) fn new(
         id: Option<QuestionId>,
         title: String,
@@ -237,6 +249,12 @@ pub fn citations(text: &str) -> Vec<Place> {
     places
 }
 
+/// Outside text as one line that opens no heading, fence or comment, any of which could hide the lines after it.
+fn flat(text: &str) -> String {
+    let line = text::one_line(text).replace("<!--", "<\\!--");
+    if line.starts_with(['`', '~', '#', '<']) { format!("\\{line}") } else { line }
+}
+
 /// An entry about to be written. Each field is flattened to a line, so no text can start another entry.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Draft {
@@ -252,11 +270,6 @@ pub struct Draft {
 impl Draft {
     /// The entry, with no line end after it.
     pub fn print(&self, id: &QuestionId) -> String {
-        // Nor may it open a fence or a comment, which would hide every line after it.
-        let flat = |text: &str| {
-            let line = text::one_line(text).replace("<!--", "<\\!--");
-            if line.starts_with(['`', '~', '#', '<']) { format!("\\{line}") } else { line }
-        };
         let mut context = self.context.iter().map(|line| flat(line));
         let title = flat(&self.title).replace("**", "*");
         let stop = if title.ends_with(['?', '.']) { "" } else { "." };
