@@ -1,12 +1,17 @@
 //! Parses arguments, calls, prints.
 
 mod agent;
+mod investigate;
+mod launch;
 mod lead;
 mod output;
 mod owner;
+mod partition;
+mod race;
 mod screen;
 mod status;
 mod stops;
+mod task;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -37,7 +42,17 @@ enum Command {
     #[command(flatten)]
     Lead(lead::Command),
     #[command(flatten)]
+    Launch(launch::Command),
+    #[command(flatten)]
     Stops(stops::Command),
+    #[command(flatten)]
+    Investigate(investigate::Command),
+    #[command(flatten)]
+    Partition(partition::Command),
+    #[command(flatten)]
+    Race(race::Command),
+    #[command(flatten)]
+    Task(task::Command),
     #[command(flatten)]
     Agent(agent::Command),
 }
@@ -78,6 +93,11 @@ pub fn main() -> ExitCode {
         Some(Command::Owner(command)) => command.run(&context),
         Some(Command::Lead(command)) => command.run(&context),
         Some(Command::Stops(command)) => command.run(&context),
+        Some(Command::Investigate(command)) => command.run(&context),
+        Some(Command::Partition(command)) => command.run(&context),
+        Some(Command::Race(command)) => command.run(&context),
+        Some(Command::Task(command)) => command.run(&context),
+        Some(Command::Launch(command)) => command.run(&context),
         Some(Command::Agent(command)) => command.run(&context),
     };
     done.unwrap_or_else(|error| output::refuse(&error))

@@ -1,1 +1,97 @@
 //! How each kind of job uses the runner.
+
+pub mod demo;
+pub mod investigate;
+pub mod partition;
+pub mod race;
+pub mod review;
+pub mod task;
+
+use crate::board;
+use crate::rules::budget;
+use crate::rules::launch::Reported;
+use crate::rundir::config::Method;
+use crate::rundir::sums::Record;
+use crate::rundir::{Error, Result, Run, RunDir, Tag};
+use crate::runner::{Claim, Ending, Engine, Observer, Patience};
+
+/// The one launch of every method but `review`. Launching again resumes it.
+pub const ONLY_TAG: &str = "R1";
+
+/// What to launch. Only `review` has clusters and tags to choose from.
+#[derive(Clone, Debug, Default)]
+pub struct Target {
+    pub cluster: Option<String>,
+    pub tag: Option<Tag>,
+    pub reported: Reported,
+}
+
+/// The run, if nothing that every launch relies on is damaged or changed.
+fn launchable(dir: &RunDir) -> Result<Run> {
+    let run = board::read(dir)?;
+    run.sound_config()?;
+    run.log.sound()?;
+    Record::Inputs.verify(dir)?;
+    Record::Work.verify(dir)?;
+    run.work.sound()?;
+    Ok(run)
+}
+
+/// The estimate for so many agents of each role, against what is left.
+pub fn cost_line(run: &Run, roles: &[(&str, usize)]) -> String {
+    let (estimate, spent, cap) = (budget::estimate_roles(run, roles), budget::spent(run), budget::cap(run));
+    let tokens = match (estimate + spent).unpriced_tokens {
+        0 => String::new(),
+        _ => format!(" and {} tokens", cap.unpriced_tokens),
+    };
+    format!("Estimated cost {estimate}; spent so far {spent}; cap ${:.2}{tokens}.", cap.dollars)
+}
+
+fn preview_of(dir: &RunDir, run: &Run, target: &Target) -> Result<Vec<String>> {
+    match run.config.method {
+        Method::Review => Ok(review::Launch::plan(dir, run, target)?.preview(run)),
+        _ if target.tag.is_some() || target.reported == Reported::RunAgain => Err(Error::refused(
+            "this method runs as one launch, which resumes",
+            "Run `unitboard launch` alone",
+        )),
+        Method::Investigate => investigate::preview(dir, run),
+        Method::Partition => partition::preview(dir, run),
+        Method::Race => race::preview(dir, run),
+        Method::Task => task::preview(dir, run),
+    }
+}
+
+/// What a launch would start, leave out and cost, or why it would be refused. It writes nothing.
+pub fn preview(dir: &RunDir, target: &Target) -> Result<Vec<String>> {
+    preview_of(dir, &launchable(dir)?, target)
+}
+
+/// Runs a launch until nothing more can run without the owner. Returns its closing lines.
+pub fn launch(
+    dir: &RunDir,
+    target: &Target,
+    patience: Patience,
+    observer: &dyn Observer,
+) -> Result<Ending<Vec<String>>> {
+    let lock = dir.lock()?;
+    let run = launchable(dir)?;
+    let method = run.config.method;
+    let (preview, claim) = if method == Method::Review {
+        let launch = review::Launch::plan(dir, &run, target)?;
+        (launch.preview(&run), launch.claim(&lock, &run)?)
+    } else {
+        (
+            preview_of(dir, &run, target)?,
+            Claim::take(&lock, &run, &Tag::new(ONLY_TAG), Vec::new(), Vec::new())?,
+        )
+    };
+    drop((lock, run));
+    preview.iter().for_each(|line| observer.said(line));
+    Engine::launch(claim, patience, observer, async |engine| match method {
+        Method::Review => review::run(engine).await,
+        Method::Investigate => investigate::run(engine).await,
+        Method::Partition => partition::run(engine).await,
+        Method::Race => race::run(engine).await,
+        Method::Task => task::run(engine).await,
+    })
+}

@@ -2,7 +2,12 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+mod investigate;
+mod launch;
 mod lead;
+mod partition;
+mod race;
 mod rules;
 mod screen;
 pub mod support;
+mod task;
