@@ -2,14 +2,15 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::evidence::{Ending, Evidence};
+use super::evidence::{Ending, Evidence, Fault};
 use super::lines::{Cursor, Line, value_at};
-use super::{Finished, Schema, claude, command, opencode};
+use super::mirror::Mirror;
+use super::{Finished, Schema, claude, codex, command, opencode};
 use crate::rundir::agent::{AgentKind, Outcome, Usage};
 use crate::rundir::{AtPath, Result};
 
@@ -65,8 +66,14 @@ pub(super) fn conclude(saved: &Saved, read: io::Result<Reader>, ending: Option<E
             usage: Usage::default(),
         },
     };
+    // Whatever the outcome: the part of a report written before a stop is kept.
+    let copied =
+        Mirror::of(saved.kind, saved.report, saved.scratch).map_or(Ok(()), |mut mirror| mirror.copy());
     if matches!(finished.outcome, Outcome::Result { .. })
-        && let Some(fault) = report_fault(saved.report)
+        && let Some(fault) = copied
+            .err()
+            .map(|error| format!("cannot be read: {error}"))
+            .or_else(|| report_fault(saved.report).map(String::from))
     {
         finished.outcome = undetermined(format!("the agent gave a summary, but its report {fault}"));
     }
@@ -87,11 +94,18 @@ pub(super) struct Reader<'a> {
     /// Where a `command` agent last opened an object that did not end on its line.
     opening: Option<u64>,
     claude: claude::Events,
+    rollout: Option<PathBuf>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(kind: AgentKind, schema: &'a Schema) -> Self {
-        Self { kind, evidence: Evidence::new(schema), opening: None, claude: claude::Events::default() }
+        Self {
+            kind,
+            evidence: Evidence::new(schema),
+            opening: None,
+            claude: claude::Events::default(),
+            rollout: None,
+        }
     }
 
     fn read_whole(&mut self, file: &File) -> io::Result<()> {
@@ -126,7 +140,10 @@ impl<'a> Reader<'a> {
     fn event(&mut self, file: &File, event: Value) {
         match self.kind {
             AgentKind::Claude => self.claude.read(&event, &mut self.evidence),
-            AgentKind::Codex => {}
+            AgentKind::Codex => {
+                codex::read(&event, &mut self.evidence);
+                self.rollout = self.rollout.take().or_else(|| codex::rollout(&event));
+            }
             AgentKind::Opencode => opencode::read(&event, &mut self.evidence),
             AgentKind::Command => {
                 self.close_opening(file);
@@ -146,6 +163,13 @@ impl<'a> Reader<'a> {
     fn finish(mut self) -> Finished {
         if self.kind == AgentKind::Command {
             command::read_ending(&mut self.evidence);
+        }
+        // `codex app-server` calls a usage-policy error `other`. Only its transcript has the true kind.
+        if self.evidence.fault.as_ref().is_some_and(Fault::is_unexplained)
+            && let Some(path) = self.rollout.take().filter(|path| path.is_file())
+        {
+            // Without the transcript the outcome stays undetermined.
+            let _ = File::open(path).and_then(|file| self.read_whole(&file));
         }
         Finished { usage: self.evidence.usage, outcome: self.evidence.outcome() }
     }

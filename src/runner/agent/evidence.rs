@@ -10,7 +10,7 @@ use crate::rundir::text;
 
 /// The whole message of the Anthropic API's content filter.
 pub const ANTHROPIC_FILTER: &str = "Output blocked by content filtering policy";
-const LONGEST_REASON: usize = 240;
+pub const LONGEST_REASON: usize = 240;
 
 /// What the supervisor knows and the agent's own output does not. It is added to the stream as a line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +40,10 @@ impl Fault {
 
     pub fn undetermined(why: &str, trouble: Option<Trouble>) -> Self {
         Self { transient: false, why: reason(why), trouble }
+    }
+
+    pub fn is_unexplained(&self) -> bool {
+        !self.transient && self.trouble.is_none()
     }
 
     /// A request to the model that failed with this HTTP status, or with no reply at all.
@@ -180,6 +184,11 @@ impl<'a> Evidence<'a> {
 /// The string in `value`, or nothing.
 pub fn word(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+/// The elements of `list`, or none.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }
 
 /// Outside text made fit for one log line.

@@ -4,14 +4,16 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::{Request, claude, command, opencode};
+use super::{Request, claude, codex, command, opencode};
 use crate::rundir::agent::{AGENT_VARIABLE, Agent, AgentKind};
-use crate::rundir::{Error, Result, text};
+use crate::rundir::{AtPath, Error, Result, text};
 
 pub struct Launch {
     pub command: Command,
     /// What is written first to standard input.
     pub input: String,
+    /// For a CLI that is told more as it replies.
+    pub dialogue: Option<codex::Dialogue>,
     /// A file that the agent needs until it ends.
     pub settings: Option<tempfile::TempPath>,
 }
@@ -20,7 +22,7 @@ impl Launch {
     pub fn of(request: &Request) -> Result<Self> {
         match request.agent.kind {
             AgentKind::Claude => claude::launch(request),
-            AgentKind::Codex => Err(Error::refused("Codex is not supported yet", "Choose another agent")),
+            AgentKind::Codex => codex::launch(request),
             AgentKind::Opencode => opencode::launch(request),
             AgentKind::Command => command::launch(request),
         }
@@ -29,9 +31,8 @@ impl Launch {
     /// The agent's program in its working directory, with the prompt as its input.
     pub fn new(request: &Request) -> Result<Self> {
         let mut command = program(&request.agent, &request.run_dir)?;
-        // OpenCode takes its project from PWD, which only a shell would update.
         command.current_dir(&request.cwd).env("PWD", &request.cwd).env(AGENT_VARIABLE, &request.id);
-        Ok(Self { command, input: request.prompt.clone(), settings: None })
+        Ok(Self { command, input: request.prompt.clone(), dialogue: None, settings: None })
     }
 }
 
@@ -97,6 +98,14 @@ pub fn config_dir(agent: &Agent, name: &str, usual: &str) -> Option<PathBuf> {
     variable(agent, name)
         .map(PathBuf::from)
         .or_else(|| Some(Path::new(&variable(agent, "HOME")?).join(usual)))
+}
+
+/// The text of one of the user's settings files, which is empty if there is no such file.
+pub fn users_file(path: &Path) -> Result<String> {
+    match std::fs::read(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
+        read => Ok(text::decode(&path.display().to_string(), &read.at_path(path)?)?.into_owned()),
+    }
 }
 
 /// `path` as text for a permission rule that cannot hold the characters in `special` literally.

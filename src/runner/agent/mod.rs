@@ -6,16 +6,19 @@
 
 mod classify;
 mod claude;
+mod codex;
 mod command;
 mod evidence;
 mod launch;
 mod lines;
+mod mirror;
 mod opencode;
 mod process;
 mod reaper;
 mod schema;
 mod shorten;
 mod supervisor;
+mod watch;
 
 use std::path::PathBuf;
 use std::sync::Arc;

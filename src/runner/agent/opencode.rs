@@ -5,10 +5,10 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::evidence::{ANTHROPIC_FILTER, Evidence, Fault, word};
-use super::launch::{Launch, real, rule_text, variable};
+use super::launch::{Launch, config_dir, real, rule_text, variable};
 use super::{Access, Request};
 use crate::rundir::agent::{Stopper, Trouble};
-use crate::rundir::{Error, Result};
+use crate::rundir::{AtPath, Error, Result};
 
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 const SWITCHES: [&str; 6] = [
@@ -24,57 +24,74 @@ const AGENT: &str = "unitboard";
 
 pub fn launch(request: &Request) -> Result<Launch> {
     let mut launch = Launch::new(request)?;
+    let empty = empty_folder(request)?;
     let mut config = match variable(&request.agent, CONFIG) {
         None => serde_json::Map::new(),
         Some(theirs) => serde_json::from_slice(theirs.as_encoded_bytes()).map_err(|error| {
             Error::refused(format!("{CONFIG} is not a JSON object: {error}"), "Correct it")
         })?,
     };
-    config.insert("agent".into(), json!({AGENT: {"mode": "primary", "permission": permissions(request)?}}));
+    config.insert(
+        "agent".into(),
+        json!({AGENT: {"mode": "primary", "permission": permissions(request, &empty)?}}),
+    );
     // Formatters and language servers are programs that the repository chooses.
     config.extend(["formatter", "lsp", "snapshot"].map(|name| (name.into(), false.into())));
     config.insert("share".into(), "disabled".into());
 
-    let command = &mut launch.command;
+    // OpenCode takes its project from PWD.
+    let command = launch.command.current_dir(&empty).env("PWD", &empty);
     command.envs(SWITCHES.map(|name| (name, "1"))).env(CONFIG, Value::from(config).to_string());
-    command.args(["run", "--format", "json", "--pure", "--agent", AGENT, &format!("--title={}", request.id)]);
+    command.args(["run", "--format", "json", "--agent", AGENT, &format!("--title={}", request.id)]);
     command.args(request.agent.model.iter().flat_map(|model| ["--model", model]));
-    launch.input +=
-        "\n\nEnd with a message that is only your summary: one JSON object that fits this schema.\n";
-    launch.input += request.schema.text();
+    launch.input += &format!(
+        "\n\nYour working directory is {}, but your tools start elsewhere: give them absolute paths.\n\
+         End with a message that is only your summary: one JSON object that fits this schema.\n{}\n",
+        request.cwd.display(),
+        request.schema.text()
+    );
     Ok(launch)
 }
 
-/// Keys are written in sorted order, which puts each `*` before the rules that override it.
-fn permissions(request: &Request) -> Result<Value> {
-    let (cwd, report, run_dir) = (real(&request.cwd), real(&request.report), real(&request.run_dir));
-    // File patterns are relative to the top of the repository, or to `/` outside one.
-    let top = cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(Path::new("/"));
-    let pattern = |path: &Path| rule_text(path, "*?\\{", "OpenCode").map(str::to_owned);
-    let within =
-        |folder: &Path| pattern(folder).map(|text| if text.is_empty() { "*".into() } else { text + "/*" });
-    let own_report = pattern(&relative(&report, top))?;
+/// Where OpenCode starts. In the repository it would run `.opencode/plugin/*.js`, whatever its switches say,
+/// and it looks for that folder upwards too, which rules out a shared temporary folder.
+fn empty_folder(request: &Request) -> Result<PathBuf> {
+    let cache = config_dir(&request.agent, "XDG_CACHE_HOME", ".cache");
+    let folder = cache
+        .ok_or_else(|| Error::refused("OpenCode needs a home directory", "Set HOME"))?
+        .join("unitboard/empty");
+    std::fs::create_dir_all(&folder).at_path(&folder)?;
+    Ok(real(&folder))
+}
 
+/// Keys are written in sorted order, which puts each `*` before the rules that override it.
+fn permissions(request: &Request, start: &Path) -> Result<Value> {
+    // File patterns are relative to the top of the repository that it starts in, or to `/` outside one.
+    let top = start.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(Path::new("/"));
+    let text = |path: &Path| rule_text(path, "*?\\{", "OpenCode").map(str::to_owned);
     let mut edit = json!({"*": "deny"});
-    let (mut read, mut outside) = (json!("allow"), json!({"*": "deny"}));
-    outside[within(&run_dir)?] = "allow".into();
-    match request.access {
-        Access::Report => {}
-        Access::Worktree => edit = json!({"*": "allow", "../*": "deny", ".git": "deny"}),
-        Access::Artifacts => {
-            read = json!({"*": "deny", within(&relative(&cwd, top))?: "allow"});
-            if cwd == top {
-                read["../*"] = "deny".into();
+    let (mut read, mut outside) = (edit.clone(), edit.clone());
+    let artifacts = request.access == Access::Artifacts;
+    // It compares paths as the model wrote them, so each is allowed with its links resolved and without.
+    for spell in [Path::to_owned, real] {
+        let file = |path: &Path| text(&relative(&spell(path), top));
+        let everything_in =
+            |folder: &Path| file(folder).map(|name| Path::new(&name).join("*").display().to_string());
+        for folder in [&request.cwd, &request.run_dir].into_iter().chain(&request.repo) {
+            outside[text(&spell(folder))? + "/*"] = "allow".into();
+            if !artifacts || *folder == request.cwd {
+                read[everything_in(folder)?] = "allow".into();
             }
-            read[&own_report] = "allow".into();
         }
+        if request.access == Access::Worktree {
+            edit[everything_in(&request.cwd)?] = "allow".into();
+            edit[file(&request.cwd.join(".git"))?] = "deny".into();
+        }
+        edit[file(&request.report)?] = "allow".into();
+        read[file(&request.report)?] = "allow".into();
     }
-    edit[&own_report] = "allow".into();
-    // A search cannot be confined to a folder of the project, only turned off.
-    let search = if request.access == Access::Artifacts { "deny" } else { "allow" };
-    if let Some(repo) = request.repo.as_deref().filter(|_| request.access != Access::Artifacts) {
-        outside[within(&real(repo))?] = "allow".into();
-    }
+    // A search reaches any folder that holds a file the agent may write, so it can only be turned off.
+    let search = if artifacts { "deny" } else { "allow" };
     Ok(
         json!({"*": "deny", "read": read, "grep": search, "glob": search, "edit": edit, "external_directory": outside}),
     )

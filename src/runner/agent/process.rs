@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr};
 
-use super::evidence::reason;
+use super::evidence::{LONGEST_REASON, reason};
 use super::launch::not_started;
 use super::reaper::{GRACE, MARK_VARIABLE, Reaper, kill_marked};
 use crate::rundir::Result;
@@ -76,14 +76,14 @@ pub struct Errors {
     path: PathBuf,
     file: Option<File>,
     saved: usize,
-    pub first_words: Option<String>,
+    pub last_words: Option<String>,
 }
 
 impl Errors {
     pub fn new(pipe: Option<ChildStderr>, stream: &Path) -> Self {
         let mut path = stream.as_os_str().to_owned();
         path.push(".err");
-        Self { pipe, path: path.into(), file: None, saved: 0, first_words: None }
+        Self { pipe, path: path.into(), file: None, saved: 0, last_words: None }
     }
 
     /// Reads until the pipe closes.
@@ -109,9 +109,12 @@ impl Errors {
 
     fn save(&mut self, bytes: &[u8]) {
         if self.saved == 0 {
-            self.first_words =
-                Some(reason(&String::from_utf8_lossy(bytes))).filter(|words| !words.is_empty());
             self.file = File::create(&self.path).ok();
+        }
+        let said = String::from_utf8_lossy(bytes);
+        let tail = said.trim_end().char_indices().nth_back(LONGEST_REASON - 1).map_or(0, |(at, _)| at);
+        if !said.trim().is_empty() {
+            self.last_words = Some(reason(&said[tail..]));
         }
         self.saved = self.saved.saturating_add(bytes.len());
         // This is only an aid to the reader: no outcome rests on it.

@@ -119,7 +119,7 @@ pub fn reap(mark: &str) {
     }
     if !orderly {
         // A child holds the pipe until it execs, and its environment shows a moment after that.
-        end_all(mark, groups.drain().collect());
+        end_all(mark, std::mem::take(&mut groups));
         sleep(PAUSE);
     }
     end_all(mark, groups);

@@ -1,7 +1,7 @@
 //! Runs agents and checks to their end, within a time limit, leaving no process behind.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::{Command, Stdio};
@@ -9,26 +9,23 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use rustix::fs::OFlags;
 use rustix::process::{Resource, getrlimit, setrlimit};
-use tokio::io::AsyncWriteExt;
-use tokio::process::ChildStdin;
-use tokio::sync::{Mutex, mpsc};
+use tokio::sync::Mutex;
 use tokio::time::sleep;
 
-use super::classify::{Reader, Saved, conclude, read_whole};
+use super::classify::{Saved, conclude, read_whole};
 use super::evidence::Ending;
 use super::launch::Launch;
-use super::lines::Cursor;
+use super::mirror::Mirror;
 use super::process::{Errors, Group, code};
 use super::reaper::Reaper;
+use super::watch::{Watched, watch};
 use super::{Finished, Request};
 use crate::rundir::agent::{AGENT_VARIABLE, AgentKind, Outcome};
 use crate::rundir::{AtPath, Error, Result};
 
-/// How often a stream is looked at for a stop.
-const POLL: Duration = Duration::from_millis(20);
-const LONGEST_STREAM: u64 = 1 << 30;
 /// A stream longer than this is classed on another thread, so that other agents are not kept waiting.
 const SHORT_STREAM: u64 = 256 << 10;
 /// Each agent holds four descriptors. macOS allows no higher limit than this.
@@ -60,12 +57,6 @@ pub enum Exit {
     Cancelled,
 }
 
-/// Why an agent is no longer watched.
-enum Watched {
-    Ended(Ending),
-    Stopped(Outcome),
-}
-
 impl Supervisor {
     /// Waits until no process is left of the last launch that used the file `lock`.
     pub fn start(lock: &Path) -> Result<Self> {
@@ -90,7 +81,7 @@ impl Supervisor {
     /// Runs one agent. `cancel` is a reviewer's stop. An error means that the agent was sent nothing.
     pub async fn run(&self, request: Request, cancel: impl Future<Output = ()>) -> Result<Finished> {
         let mut cancel = pin!(cancel);
-        let Launch { mut command, input, settings: _settings } = Launch::of(&request)?;
+        let Launch { mut command, input, mut dialogue, settings: _settings } = Launch::of(&request)?;
         let stream = create(&request.stream)?;
         if cancel.as_mut().now_or_never().is_some() {
             record(&stream, &Ending::Cancelled);
@@ -102,10 +93,12 @@ impl Supervisor {
             .stderr(Stdio::piped());
         let mut group = self.spawn(command)?;
         let mut errors = Errors::new(group.leader.stderr.take(), &request.stream);
-        let (send, to_send) = mpsc::unbounded_channel();
-        let _ = send.send(input);
-        drop(send);
-        let feeding = feed(group.leader.stdin.take(), to_send);
+        let watching = watch(&request, &stream, group.leader.stdin.take(), input, dialogue.as_mut());
+        let mirror = Mirror::of(request.agent.kind, &request.report, &request.scratch);
+        let copying = async {
+            tokio::join!(errors.drain(), OptionFuture::from(mirror.map(Mirror::follow)));
+            std::future::pending().await
+        };
 
         let watched = tokio::select! {
             biased;
@@ -118,15 +111,13 @@ impl Supervisor {
                 let seconds = request.time_limit.as_secs_f64();
                 Watched::Ended(Ending::Ended { why: format!("the agent was ended at its time limit of {seconds} s") })
             }
-            watched = follow(&request, &stream) => watched,
-            never = async {
-                tokio::join!(feeding, errors.drain());
-                std::future::pending().await
-            } => never,
+            watched = watching => watched,
+            never = copying => never,
         };
         let (ending, stop) = match watched {
             Watched::Ended(ending) => (Some(ending), None),
             Watched::Stopped(stop) => (None, Some(stop)),
+            Watched::Unfit(error) => return Err(error),
         };
         // Written before the agent is ended, so that a crash in between cannot turn a stop into a result.
         ending
@@ -139,10 +130,19 @@ impl Supervisor {
         }
         drop(group);
         errors.drain_now();
+        if matches!(ending, Some(Ending::Exited { .. }))
+            && dialogue.is_some_and(|dialogue| !dialogue.sent_prompt())
+        {
+            let said = errors.last_words.unwrap_or_else(|| "it gave no reason".into());
+            return Err(Error::could_not_look(
+                format!("Codex ended before it took the prompt: {said}"),
+                "Put that right and launch again",
+            ));
+        }
 
         let failed = matches!(ending, Some(Ending::Exited { code: 1.. }));
         let mut finished = self.classify(request, stream, ending).await;
-        match (&mut finished.outcome, stop, errors.first_words) {
+        match (&mut finished.outcome, stop, errors.last_words) {
             (outcome, Some(stop), _) => *outcome = stop,
             (Outcome::Undetermined { why, trouble: None }, None, Some(words)) if failed => {
                 *why += &format!(" ({words})")
@@ -202,40 +202,4 @@ fn create(path: &Path) -> Result<File> {
 fn record(mut stream: &File, ending: &Ending) {
     // The live outcome does not rest on this line, and a full disk will fail the journal too.
     let _ = stream.write_all(format!("\n{}\n", serde_json::json!(ending)).as_bytes());
-}
-
-/// Writes each message to the agent, then closes its input.
-async fn feed(input: Option<ChildStdin>, mut messages: mpsc::UnboundedReceiver<String>) {
-    let Some(mut input) = input else { return };
-    // An agent is free not to read its prompt.
-    while let Some(message) = messages.recv().await
-        && input.write_all(message.as_bytes()).await.is_ok()
-    {}
-}
-
-/// Reads the stream as it grows, and returns only when the agent must be ended.
-async fn follow(request: &Request, stream: &File) -> Watched {
-    let mut reader = Reader::new(request.agent.kind, &request.schema);
-    let mut cursor = Cursor::default();
-    let mut read: io::Result<bool> = Ok(false);
-    loop {
-        match read {
-            Ok(true) => tokio::task::yield_now().await,
-            Ok(false) => sleep(POLL).await,
-            Err(error) => {
-                return Watched::Ended(Ending::Ended { why: format!("its stream cannot be read: {error}") });
-            }
-        }
-        read = cursor.advance(stream, &mut |line| reader.take(stream, line));
-        if let Some(stop) = reader.evidence.stopped() {
-            return Watched::Stopped(stop);
-        }
-        // Only a stop matters until the end, and hundreds of agents must not each hold a summary.
-        reader.evidence.summary = Err(String::new());
-        if cursor.scanned() > LONGEST_STREAM {
-            return Watched::Ended(Ending::Ended {
-                why: "the agent was ended for printing over 1 GiB".into(),
-            });
-        }
-    }
 }

@@ -50,7 +50,12 @@ impl Bench {
     pub fn request(&self, kind: AgentKind, script: &str) -> Request {
         let command = ["sh", "-c", &format!("{PRELUDE}{script}"), "agent"].map(String::from).into();
         let folder = |name| self.dir.join(name).display().to_string();
-        let env = [("HOME", folder("home")), ("CLAUDE_CONFIG_DIR", folder("home/.claude"))];
+        let env = [
+            ("HOME", folder("home")),
+            ("CLAUDE_CONFIG_DIR", folder("home/.claude")),
+            ("CODEX_HOME", folder("home/.codex")),
+            ("XDG_CACHE_HOME", folder("home/.cache")),
+        ];
         Request {
             id: "U1".into(),
             role: "unit".into(),

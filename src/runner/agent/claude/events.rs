@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use crate::rundir::agent::{Stopper, Trouble};
-use crate::runner::agent::evidence::{ANTHROPIC_FILTER, Evidence, Fault, reason, word};
+use crate::runner::agent::evidence::{ANTHROPIC_FILTER, Evidence, Fault, items, reason, word};
 
 const TOKENS: [&str; 4] =
     ["/input_tokens", "/output_tokens", "/cache_read_input_tokens", "/cache_creation_input_tokens"];
 /// The values of `refused_by` for a call that was outside the agent's permissions.
-const OUT_OF_SCOPE: [&str; 1] = ["dont_ask"];
+const OUT_OF_SCOPE: [&str; 2] = ["dont_ask", "rule"];
 
 #[derive(Default)]
 pub struct Events {
@@ -48,10 +48,6 @@ impl Events {
             evidence.declared_stop(&block["input"]);
         }
     }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn system(event: &Value, evidence: &mut Evidence) {

@@ -3,13 +3,13 @@
 //! No settings file is loaded by the CLI. The user's own is passed on as a copy without its grants, so
 //! their hooks, deny rules and login stay in force while only our rules allow anything.
 
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use crate::rundir::{AtPath, Error, Place, Result, text};
-use crate::runner::agent::launch::{Launch, config_dir, real, rule_text, variable};
+use crate::rundir::{AtPath, Error, Place, Result};
+use crate::runner::agent::launch::{Launch, config_dir, real, rule_text, users_file, variable};
 use crate::runner::agent::{Access, Request};
 
 /// With any of these unset, a refused request is sent again or to another model.
@@ -71,6 +71,7 @@ fn settings(request: &Request, config: Option<&Path>) -> Result<Value> {
     };
     let (report, cwd) = (real(&request.report), real(&request.cwd));
     let mut allow = vec![rule("Edit", &request.report, "")?, rule("Edit", &report, "")?];
+    allow.dedup();
     let mut deny = kept("deny")?;
     if request.access == Access::Worktree {
         allow.extend([rule("Edit", &request.cwd, "/**")?, rule("Edit", &cwd, "/**")?]);
@@ -105,19 +106,14 @@ fn settings(request: &Request, config: Option<&Path>) -> Result<Value> {
 /// Unreadable settings refuse the launch, because running without them would drop the user's policy.
 fn users_settings(config: &Path) -> Result<Map<String, Value>> {
     let path = config.join("settings.json");
-    let bytes = match std::fs::read(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-        read => read.at_path(&path)?,
-    };
-    let name = path.display().to_string();
-    match text::decode(&name, &bytes)?.trim_end() {
+    match users_file(&path)?.trim_end() {
         "" => Ok(Map::new()),
         json => serde_json::from_str(json).map_err(|error| {
             Error::could_not_look(
                 format!("Claude Code's settings cannot be read: {error}"),
                 "Correct the file",
             )
-            .at(Place::line(name, error.line()))
+            .at(Place::line(path.display().to_string(), error.line()))
         }),
     }
 }
