@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use super::{Request, claude, codex, command, opencode};
 use crate::rundir::agent::{AGENT_VARIABLE, Agent, AgentKind};
-use crate::rundir::{AtPath, Error, Result, text};
+use crate::rundir::{AtPath, Error, Result, files, text};
 
 pub struct Launch {
     pub command: Command,
@@ -102,7 +102,7 @@ pub fn config_dir(agent: &Agent, name: &str, usual: &str) -> Option<PathBuf> {
 
 /// The text of one of the user's settings files, which is empty if there is no such file.
 pub fn users_file(path: &Path) -> Result<String> {
-    match std::fs::read(path) {
+    match files::read(path) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
         read => Ok(text::decode(&path.display().to_string(), &read.at_path(path)?)?.into_owned()),
     }

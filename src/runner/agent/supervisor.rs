@@ -78,8 +78,14 @@ impl Supervisor {
         })
     }
 
-    /// Runs one agent. `cancel` is a reviewer's stop. An error means that the agent was sent nothing.
+    /// Runs one agent. `cancel` is a reviewer's stop. An error means that the agent was sent nothing, and
+    /// leaves no stream that could be taken for work in flight.
     pub async fn run(&self, request: Request, cancel: impl Future<Output = ()>) -> Result<Finished> {
+        let stream = request.stream.clone();
+        self.attend(request, cancel).await.inspect_err(|_| _ = std::fs::remove_file(stream))
+    }
+
+    async fn attend(&self, request: Request, cancel: impl Future<Output = ()>) -> Result<Finished> {
         let mut cancel = pin!(cancel);
         let Launch { mut command, input, mut dialogue, settings: _settings } = Launch::of(&request)?;
         let stream = create(&request.stream)?;
