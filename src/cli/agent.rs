@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::{Context, output};
 use crate::rundir::agent::{AgentKind, Outcome};
-use crate::rundir::{AtPath, Error, Place, Result, text};
+use crate::rundir::{AtPath, Result, files, text};
 use crate::runner::agent::{self, Schema};
 
 #[derive(clap::Subcommand)]
@@ -57,10 +57,8 @@ impl Command {
 
 fn read_schema(path: &Path) -> Result<Schema> {
     let name = path.display().to_string();
-    let bytes = std::fs::read(path).at_path(path)?;
-    let json = serde_json::from_str(&text::decode(&name, &bytes)?).map_err(|error| {
-        Error::could_not_look(format!("the schema is not JSON: {error}"), "Correct the file")
-            .at(Place::line(&name, error.line()))
-    })?;
+    let bytes = files::read(path).at_path(path)?;
+    let json = serde_json::from_str(&text::decode(&name, &bytes)?)
+        .map_err(|error| files::json_error(&name, &error, "Correct the schema"))?;
     Schema::new(json).map_err(|error| error.in_file(name))
 }

@@ -12,7 +12,7 @@ use super::lines::{Cursor, Line, value_at};
 use super::mirror::Mirror;
 use super::{Finished, Schema, claude, codex, command, opencode};
 use crate::rundir::agent::{AgentKind, Outcome, Usage};
-use crate::rundir::{AtPath, Result};
+use crate::rundir::{AtPath, Result, files};
 
 /// The files that an agent leaves behind.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ pub struct Saved<'a> {
 pub fn classify_saved(saved: &Saved) -> Finished {
     conclude(
         saved,
-        File::open(saved.stream).and_then(|file| read_whole(saved.kind, saved.schema, &file)),
+        files::open(saved.stream).and_then(|(file, _)| read_whole(saved.kind, saved.schema, &file)),
         None,
     )
 }
@@ -42,7 +42,7 @@ pub fn classify_stream(
 ) -> Result<Finished> {
     let mut reader = Reader::new(kind, schema);
     for path in [Some(stream), rollout].into_iter().flatten() {
-        File::open(path).and_then(|file| reader.read_whole(&file)).at_path(path)?;
+        files::open(path).and_then(|(file, _)| reader.read_whole(&file)).at_path(path)?;
     }
     Ok(reader.finish())
 }
@@ -166,10 +166,10 @@ impl<'a> Reader<'a> {
         }
         // `codex app-server` calls a usage-policy error `other`. Only its transcript has the true kind.
         if self.evidence.fault.as_ref().is_some_and(Fault::is_unexplained)
-            && let Some(path) = self.rollout.take().filter(|path| path.is_file())
+            && let Some(path) = self.rollout.take()
         {
             // Without the transcript the outcome stays undetermined.
-            let _ = File::open(path).and_then(|file| self.read_whole(&file));
+            let _ = files::open(&path).and_then(|(file, _)| self.read_whole(&file));
         }
         Finished { usage: self.evidence.usage, outcome: self.evidence.outcome() }
     }

@@ -4,11 +4,12 @@ use std::fs::{File, Permissions};
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
 
 use crate::rundir::agent::AgentKind;
+use crate::rundir::files::Stamp;
 
 const PERIOD: Duration = Duration::from_millis(100);
 const LONGEST_REPORT: u64 = 64 << 20;
@@ -16,7 +17,7 @@ const LONGEST_REPORT: u64 = 64 << 20;
 pub struct Mirror<'a> {
     source: PathBuf,
     report: &'a Path,
-    copied: Option<(u64, SystemTime)>,
+    copied: Option<Stamp>,
 }
 
 impl<'a> Mirror<'a> {
@@ -43,7 +44,7 @@ impl<'a> Mirror<'a> {
         if !found.is_file() || found.len() > LONGEST_REPORT {
             return Err(io::Error::other("it is not a regular file of at most 64 MiB"));
         }
-        let version = Some((found.len(), found.modified()?));
+        let version = Some(Stamp::of(&found));
         if version != self.copied {
             let mut builder = tempfile::Builder::new();
             let mut copy = builder

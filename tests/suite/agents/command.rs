@@ -6,7 +6,7 @@ use serde_json::json;
 use unitboard::rundir::agent::AgentKind::Command;
 use unitboard::rundir::agent::{Outcome, Usage};
 
-use super::bench::{Bench, class, saved, schema};
+use super::bench::{Bench, class, schema};
 
 #[tokio::test]
 async fn the_summary_the_report_and_the_exit_code_decide() {
@@ -92,5 +92,5 @@ async fn a_missing_program_is_an_error_and_the_repository_cannot_supply_it() {
     Arc::make_mut(&mut request.agent).command = vec!["./agent".into()];
     let error = bench.supervisor.run(request.clone(), std::future::pending()).await.unwrap_err();
     assert!(error.problem.contains("run/./agent` could not be started"), "{error}");
-    assert_eq!(class(&saved(&request).outcome), "undetermined");
+    assert!(!request.stream.exists());
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use crate::rundir::{AtPath, Error, Place, Result};
+use crate::rundir::{AtPath, Result, files};
 use crate::runner::agent::launch::{Launch, config_dir, real, rule_text, users_file, variable};
 use crate::runner::agent::{Access, Request};
 
@@ -109,11 +109,7 @@ fn users_settings(config: &Path) -> Result<Map<String, Value>> {
     match users_file(&path)?.trim_end() {
         "" => Ok(Map::new()),
         json => serde_json::from_str(json).map_err(|error| {
-            Error::could_not_look(
-                format!("Claude Code's settings cannot be read: {error}"),
-                "Correct the file",
-            )
-            .at(Place::line(path.display().to_string(), error.line()))
+            files::json_error(&path.display().to_string(), &error, "Correct Claude Code's settings")
         }),
     }
 }

@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 use super::Dialogue;
 use super::dialogue::OURS;
 use crate::rundir::agent::{AGENT_VARIABLE, AgentKind};
-use crate::rundir::{AtPath, Error, Result};
+use crate::rundir::config::parse_toml;
+use crate::rundir::{AtPath, Result};
 use crate::runner::agent::launch::{Launch, config_dir, real, rule_text, users_file, variable};
 use crate::runner::agent::{Access, Request};
 
@@ -127,13 +128,7 @@ fn distrust(request: &Request) -> Result<String> {
 /// The user's MCP servers, each turned off: their tools would act outside the sandbox.
 fn servers_off(home: &Path) -> Result<Map<String, Value>> {
     let path = home.join("config.toml");
-    let config: toml::Table = users_file(&path)?.parse().map_err(|error: toml::de::Error| {
-        Error::could_not_look(
-            format!("Codex's config cannot be read: {}", error.message()),
-            "Correct the file",
-        )
-        .in_file(path.display().to_string())
-    })?;
+    let config: toml::Table = parse_toml(&path.display().to_string(), &users_file(&path)?)?;
     let servers =
         config.get("mcp_servers").and_then(toml::Value::as_table).into_iter().flat_map(toml::Table::keys);
     Ok(servers.map(|name| (name.clone(), json!({"enabled": false}))).collect())
