@@ -16,20 +16,23 @@ use crate::rules::launch::Reported;
 use crate::rundir::config::Method;
 use crate::rundir::{AtPath, Error, Result, Run, RunDir, Tag, text};
 use crate::runner::{Ending, Observer, Patience, control};
+use crate::ui::{self, Start};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Make an example run with scripted agents, and watch it
     Demo {
         /// A new folder, or an earlier demo to go on with [default: a new temporary folder]
         dir: Option<PathBuf>,
+        /// The kind of job
         #[arg(long, default_value = "review")]
         method: Method,
         /// Play it unpaced, with no screen, until it needs the owner
         #[arg(long)]
         headless: bool,
     },
-    /// Run agents until nothing more can run without the owner; run it again to resume
+    /// Run a cluster's agents, or resume a launch
     #[command(after_help = "Examples:
   unitboard launch --dry-run    what would start, and the estimated cost
   unitboard launch              resume an unfinished launch, else take the next cluster
@@ -60,7 +63,7 @@ The first Ctrl-C lets the agents under way finish. A second ends them.")]
         /// [default: every launch that is running]
         tag: Option<Tag>,
     },
-    /// Let a paused launch go on, in the background if it has ended
+    /// Let a paused or interrupted launch go on
     Resume {
         /// [default: every launch that is unfinished]
         tag: Option<Tag>,
@@ -162,16 +165,16 @@ fn play_demo(path: Option<PathBuf>, method: Method, is_headless: bool) -> Result
         )
     };
     let dir = demo::set_up(&path.map_or_else(temporary, Ok)?, method, !is_headless)?;
-    let code = if is_headless {
+    let played = if is_headless {
         demo::turn(&dir)?;
-        status::print(&dir, false).map(|()| ExitCode::SUCCESS)
+        status::print(&dir, false)
     } else {
         let led = dir.clone();
         std::thread::spawn(move || demo::lead(&led));
-        status::print(&dir, false).map(|()| ExitCode::SUCCESS)
+        ui::open(Start::Run(dir.clone()), ui::Options::default())
     };
     output::note(format_args!("The example run, played by scripted agents, is in {}", dir.root().display()));
-    code
+    played.map(|()| ExitCode::SUCCESS)
 }
 
 impl Command {

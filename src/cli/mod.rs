@@ -4,6 +4,7 @@ mod agent;
 mod investigate;
 mod launch;
 mod lead;
+mod manual;
 mod output;
 mod owner;
 mod partition;
@@ -16,13 +17,13 @@ mod task;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::rundir::{Error, Result, RunDir};
 
 /// A terminal dashboard for jobs split across many AI agents
 #[derive(Parser)]
-#[command(version)]
+#[command(version, override_usage = "unitboard [OPTIONS] [DIR]\n       unitboard [-C DIR] <COMMAND>")]
 struct Cli {
     /// The run directory [default: $RUN_DIR, else the current directory]
     #[arg(short = 'C', global = true, value_name = "DIR")]
@@ -55,6 +56,8 @@ enum Command {
     Task(task::Command),
     #[command(flatten)]
     Agent(agent::Command),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 /// What every command is told.
@@ -84,11 +87,17 @@ impl Context {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let wants_help = arguments.iter().any(|word| word == "-h" || word == "--help" || word == "help");
+    let command = if wants_help { manual::grouped(Cli::command()) } else { Cli::command() };
+    let cli = Cli::from_arg_matches_mut(&mut command.get_matches_from(&arguments))
+        .unwrap_or_else(|error| error.exit());
     let from_environment = || std::env::var_os("RUN_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
     let context = Context { named_dir: cli.run_dir.or_else(from_environment) };
     let done: Result<ExitCode> = match cli.command {
-        None => cli.dashboard.run(&context),
+        None => cli.dashboard.run(&context).map_err(|error| {
+            arguments.last().and_then(|word| manual::mistyped(word.to_str()?)).unwrap_or(error)
+        }),
         Some(Command::Screen(command)) => command.run(&context),
         Some(Command::Owner(command)) => command.run(&context),
         Some(Command::Lead(command)) => command.run(&context),
@@ -98,6 +107,7 @@ pub fn main() -> ExitCode {
         Some(Command::Race(command)) => command.run(&context),
         Some(Command::Task(command)) => command.run(&context),
         Some(Command::Launch(command)) => command.run(&context),
+        Some(Command::Manual(command)) => command.run(&context),
         Some(Command::Agent(command)) => command.run(&context),
     };
     done.unwrap_or_else(|error| output::refuse(&error))

@@ -11,13 +11,15 @@ use crate::rundir::receipts::{Effect, Origin};
 use crate::rundir::{Id, Result, text};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
-    /// Print where the job stands: ledger, states, open questions, warnings
+    /// Print the ledger, states, open questions and warnings
     Status {
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
-    /// Record the owner's answer, word for word; with no answer given, show the question
+    /// Record the owner's answer word for word, or show the question
     #[command(after_help = "Examples:
   unitboard answer B1
   unitboard answer B1 --option c --words 'Hold it for now.' --from chat
@@ -41,7 +43,7 @@ pub enum Command {
         #[arg(long, num_args = 1.., value_delimiter = ',')]
         ids: Vec<String>,
     },
-    /// Put back answers that a stale save removed from the batch, and text stranded in its old copies
+    /// Put back answers and text that a stale save took from the batch
     Restore,
 }
 

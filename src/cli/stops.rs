@@ -21,6 +21,7 @@ impl Unverified {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Log a stop, and hold every spec over the same pointers
     Stop {
@@ -30,10 +31,14 @@ pub enum Command {
         #[arg(long)]
         stage: Option<String>,
     },
-    /// Log that an agent returned nothing, and move its partial to partials/
-    NoResult { id: Id },
+    /// Log that an agent returned nothing, and set its partial aside
+    NoResult {
+        /// A unit, verifier or critic
+        id: Id,
+    },
     /// Keep units from running until the owner releases them
     Hold {
+        /// Units that have not started
         #[arg(required_unless_present = "overlaps")]
         ids: Vec<Id>,
         /// Hold them as overlapping this stop, such as STOP-1 [default: for the owner]
@@ -45,6 +50,7 @@ pub enum Command {
     },
     /// Let a held or no-result id run
     Release {
+        /// A unit, verifier or critic
         id: Id,
         /// `owner`, or `transient:PATH` with the transcript that shows the fault
         #[arg(long)]
@@ -61,12 +67,16 @@ pub enum Command {
         tag: Option<Tag>,
     },
     /// Check that a released verifier or critic may run again
-    RerunCheck { id: Id },
-    /// Print the seven numbers, after hashing every input and spec file
+    RerunCheck {
+        /// A verifier or critic
+        id: Id,
+    },
+    /// Print the seven numbers, after hashing every input and spec
     Ledger {
         /// Also fail if coverage cannot be claimed on them
         #[arg(long)]
         strict: bool,
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },

@@ -88,7 +88,7 @@ pub fn compose(run: &Run, question: &Question, reply: &Reply, date: Date) -> Res
     let option = option.transpose()?;
     if decisions::is_typed_only(&question.subject) && reply.origin != Origin::Typed {
         return Err(refuse(
-            format!("{id} is a checkpoint, which no relayed answer passes"),
+            format!("{id} takes no relayed answer"),
             "Have the owner answer it in the dashboard",
         ));
     }

@@ -21,7 +21,7 @@ pub struct Decided<'a> {
 
 /// Whether only an answer typed in the dashboard counts. An agent can run a command, and so could relay its own yes.
 pub fn is_typed_only(subject: &Subject) -> bool {
-    matches!(subject, Subject::Decision { key } if key.starts_with("checkpoint-"))
+    matches!(subject, Subject::Decision { key } if key.starts_with("checkpoint-") || key.starts_with("lesson-"))
 }
 
 impl Decision {

@@ -88,6 +88,7 @@ impl<'a> Engine<'a> {
     pub(super) async fn slot(&self, admit: impl AsyncFn()) -> Slot<'_, 'a> {
         let _turn = self.turnstile.lock().await;
         let is_open = || {
+            self.heed_interrupt();
             let state = self.state.borrow();
             state.pace.has_room() && !state.is_paused && state.halt.is_none()
         };

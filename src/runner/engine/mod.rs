@@ -135,9 +135,7 @@ impl<'a> Engine<'a> {
     fn tick(&self) -> Result<()> {
         self.state.borrow_mut().refresh(&[Area::Log, Area::Answers, Area::Journals]);
         self.observer.progressed(&self.run(), &self.tag);
-        if self.observer.wants_halt() {
-            self.halt(Ok("interrupted".to_owned()));
-        }
+        self.heed_interrupt();
         let is_paused = self.dir.join(layout::pause(&self.tag)).exists();
         if std::mem::replace(&mut self.state.borrow_mut().is_paused, is_paused) == is_paused {
             return Ok(());
@@ -148,6 +146,12 @@ impl<'a> Engine<'a> {
         } else {
             Record::Resumed { at }
         })
+    }
+
+    fn heed_interrupt(&self) {
+        if self.observer.wants_halt() {
+            self.halt(Ok("interrupted".to_owned()));
+        }
     }
 
     /// Starts no more agents. The first reason stands.
