@@ -82,9 +82,10 @@ pub struct Dashboard {
 
 impl Dashboard {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let start = match self.dir.as_ref().or(context.named_dir.as_ref()) {
-            Some(dir) => Start::Run(RunDir::open(dir)?),
-            None => RunDir::around(".").map_or(Start::Picker, Start::Run),
+        let context = Context { named_dir: self.dir.or_else(|| context.named_dir.clone()) };
+        let start = match context.dir() {
+            Err(_) if context.named_dir.is_none() => Start::Picker,
+            found => Start::Run(found?),
         };
         ui::open(start, ui::Options { read_only: self.read_only, poll: self.poll })?;
         Ok(ExitCode::SUCCESS)

@@ -10,11 +10,11 @@ use super::dashboard::Dashboard;
 use super::look::Look;
 use super::menu::{Item, Menu, Target, Topic};
 use super::theme::{PLAIN, Theme};
-use crate::board::Board;
 use crate::board::search::{Found, Pattern};
 use crate::board::warnings::{Kind, Warning};
+use crate::board::{self, Area, Board};
 use crate::rules::findings::{self, Finding};
-use crate::rundir::config::{Config, Method};
+use crate::rules::questions::Questions;
 use crate::rundir::{Error, Place, Result, RunDir, personal, text};
 
 impl Item {
@@ -123,10 +123,14 @@ pub fn attachments(files: Vec<String>) -> Menu {
 pub fn runs(now: SystemTime, theme: &Theme) -> Result<Menu> {
     let item = |run: personal::KnownRun| {
         let dir = RunDir::open(&run.dir).ok().filter(RunDir::is_run)?;
-        let method = Config::read(&dir).map_or(Method::default(), |config| config.method);
+        let files = board::read_areas(&dir, &[Area::Config, Area::Log, Area::Answers, Area::Gaps]).ok()?;
+        let open = Questions::of(&files).all.iter().filter(|question| question.needs_owner()).count();
+        let open =
+            if open == 0 { String::new() } else { format!("{} · ", text::count(open, "open question")) };
+        let method = format!("{:?}", files.config.method).to_lowercase();
         let age = brief(since(run.opened, now));
         Some(Item {
-            note: format!("{} · {age} ago", format!("{method:?}").to_lowercase()),
+            note: format!("{open}{method} · {age} ago"),
             target: Some(Target::Run(run.dir.clone())),
             ..Item::new(dir.name(), theme.accent, run.dir.display().to_string(), None)
         })

@@ -4,19 +4,40 @@ use super::keys::Action;
 use crate::actions::answer::{self, Answered, Shown};
 use crate::actions::{log, steps};
 use crate::board::Board;
-use crate::rules::compose::{self, Reply};
+use crate::methods::{self, Target};
+use crate::rules::compose::{self, Composed, Reply};
 use crate::rules::questions::{Opt, Question};
 use crate::rundir::receipts::{Origin, Subject};
 use crate::rundir::{Error, Id, QuestionId, Result, RunDir, Tag, text, today};
+use crate::runner::control;
+
+/// An answer, with what the owner had on screen when giving it.
+pub struct Submission {
+    question: QuestionId,
+    reply: Reply,
+    shown: Shown,
+}
+
+impl Submission {
+    pub fn new(question: &Question, reply: Reply, composed: Composed) -> Box<Self> {
+        let shown = Shown { question_sha256: question.sha256(), composed };
+        Box::new(Self { question: question.id.clone(), reply, shown })
+    }
+
+    pub fn record(&self, dir: &RunDir) -> Result<Answered> {
+        answer::answer(dir, &self.question, &self.reply, Some(&self.shown))
+    }
+}
 
 pub enum Order {
     Step(QuestionId),
     Restore,
     MergeStranded,
-    Decide(QuestionId, Box<(Reply, Shown)>),
+    Decide(Box<Submission>),
     Hold(Id),
     Stop(Id),
-    Launch(String),
+    /// With no cluster, it resumes a launch or takes the next cluster.
+    Launch(Option<String>),
     SetPaused(Vec<Tag>, bool),
 }
 
@@ -36,26 +57,28 @@ impl Order {
                 vec![format!("Restored {}.", text::count(answer::restore(dir)?.len(), "answer"))]
             }
             Self::MergeStranded => answer::merge_stranded(dir).map(|()| Vec::new())?,
-            Self::Decide(question, decided) => {
-                match answer::answer(dir, &question, &decided.0, Some(&decided.1))? {
-                    Answered::Written(composed) => vec![composed.line],
-                    Answered::Changed => {
-                        return Err(Error::refused(format!("{question} has changed"), "Read it again"));
-                    }
+            Self::Decide(submission) => match submission.record(dir)? {
+                Answered::Written(composed) => vec![composed.line],
+                Answered::Changed => {
+                    return Err(Error::refused(
+                        format!("{} has changed", submission.question),
+                        "Read it again",
+                    ));
                 }
-            }
+            },
             Self::Hold(id) => log::hold(dir, &[id], None)?,
             Self::Stop(id) => {
                 log::stop(dir, &id, Some("reviewer")).map(|_| vec![format!("{id} is stopped.")])?
             }
             Self::Launch(cluster) => {
-                return Err(Error::refused(
-                    format!("{cluster} cannot be launched from here"),
-                    "Launch it yourself",
-                ));
+                control::launch_detached(dir, cluster.as_deref())?;
+                vec![format!("Launching. It outlives this screen, and prints to {}.", control::OUTPUT)]
             }
-            Self::SetPaused(tags, paused) => {
-                return Err(Error::refused(format!("{tags:?} cannot be set to {paused}"), "Do it yourself"));
+            Self::SetPaused(tags, is_paused) => {
+                tags.iter().try_for_each(|tag| control::set_paused(dir, tag, is_paused))?;
+                let said =
+                    if is_paused { "Pausing. Agents under way run to their end." } else { "Resuming." };
+                vec![said.to_owned()]
             }
         })
     }
@@ -78,9 +101,9 @@ pub fn stop(id: &Id) -> Proposal {
     Proposal { title: format!("Stop {id}?"), lines, order: Order::Stop(id.clone()) }
 }
 
-pub fn launch(dir: &RunDir, cluster: String) -> Result<Proposal> {
-    let lines = vec![dir.name()];
-    Ok(Proposal { title: format!("Launch {cluster}?"), lines, order: Order::Launch(cluster) })
+pub fn launch(dir: &RunDir, cluster: Option<String>) -> Result<Proposal> {
+    let lines = methods::preview(dir, &Target { cluster: cluster.clone(), ..Target::default() })?;
+    Ok(Proposal { title: "Launch this?".to_owned(), lines, order: Order::Launch(cluster) })
 }
 
 /// Resumes the launches if any is paused, and otherwise pauses them.
@@ -106,8 +129,6 @@ pub fn lesson_option(question: &Question, action: Action) -> Option<&Opt> {
 pub fn lesson(board: &Board, question: &Question, action: Action) -> Option<Result<Order>> {
     let option = Some(lesson_option(question, action)?.key.clone());
     let reply = Reply { option, words: String::new(), effect: None, ids: Vec::new(), origin: Origin::Typed };
-    Some(compose::compose(&board.run, question, &reply, today()).map(|composed| {
-        let shown = Shown { question_sha256: question.sha256(), composed };
-        Order::Decide(question.id.clone(), Box::new((reply, shown)))
-    }))
+    let composed = compose::compose(&board.run, question, &reply, today());
+    Some(composed.map(|composed| Order::Decide(Submission::new(question, reply, composed))))
 }

@@ -12,14 +12,14 @@ use super::editor::Editor;
 use super::keymap::Key;
 use super::keys::Action;
 use super::list::{Cursor, Scroll};
-use crate::actions::answer::Shown;
+use super::orders::Submission;
 use crate::board::Board;
 use crate::rules::compose::{self, Composed, Reply};
 use crate::rules::effects;
 use crate::rules::questions::{Question, implied_id};
 use crate::rundir::personal::{Draft, Drafts};
 use crate::rundir::receipts::{Effect, Origin};
-use crate::rundir::{Error, Id, Place, QuestionId, Result, today};
+use crate::rundir::{Error, Id, Place, Result, today};
 
 /// The key for answering in words alone.
 const OWN_WORDS: char = 'o';
@@ -27,7 +27,7 @@ const OWN_WORDS: char = 'o';
 pub enum Request {
     Close,
     Evidence(Place),
-    Write(QuestionId, Reply, Shown),
+    Write(Box<Submission>),
 }
 
 #[derive(Clone, PartialEq)]
@@ -292,8 +292,7 @@ impl Form {
             (Open, Stage::Typing) => self.stage = Stage::Confirming(self.compose(board)?),
             (Confirm, Stage::Confirming(composed)) => {
                 self.stage = Stage::Writing(composed.clone());
-                let shown = Shown { question_sha256: self.question.sha256(), composed };
-                return Ok(Some(Request::Write(self.question.id.clone(), self.reply(), shown)));
+                return Ok(Some(Request::Write(Submission::new(&self.question, self.reply(), composed))));
             }
             (Toggle, Stage::Picking) => self.toggle(),
             (Next | Previous, Stage::Picking | Stage::Typing | Stage::Confirming(_)) if !self.has_changed => {

@@ -3,7 +3,7 @@
 use ratatui::text::Line;
 
 use super::{App, Event, Layer};
-use crate::actions::answer::{self, Answered};
+use crate::actions::answer::Answered;
 use crate::actions::coverage;
 use crate::board::Board;
 use crate::rules::steps::{self, Step};
@@ -17,6 +17,8 @@ use crate::ui::listings;
 use crate::ui::menu::Topic;
 use crate::ui::orders::{self, Order, Proposal};
 use crate::ui::popup::Popup;
+
+const WAIT: &str = "Reading the run…";
 
 impl App {
     /// A key that is `rushed` may be part of a paste, and changes nothing in the run.
@@ -36,9 +38,8 @@ impl App {
             (Findings, ..) => self.open_menu(Topic::Findings, "Findings"),
             (Coverage, ..) => {
                 let dir = dashboard.board.dir.clone();
-                self.work(move || {
-                    Event::Composed("Coverage", Board::load(&dir).map(|board| coverage::statement(&board)))
-                });
+                self.work(move || Event::Covered(Board::load(&dir).map(|board| coverage::statement(&board))));
+                self.say(WAIT);
             }
             (NextQuestion, ..) if !dashboard.next_question() => self.say("Nothing needs you"),
             (NextQuestion, ..) => {}
@@ -124,10 +125,10 @@ impl App {
         match request? {
             Some(Request::Close) => self.close(),
             Some(Request::Evidence(place)) => self.read_place(&place, None)?,
-            Some(Request::Write(id, reply, shown)) => {
+            Some(Request::Write(submission)) => {
                 let dir = self.writable()?;
                 self.writes += 1;
-                self.work(move || Event::Answered(answer::answer(&dir, &id, &reply, Some(&shown))));
+                self.work(move || Event::Answered(submission.record(&dir)));
             }
             None => {}
         }
@@ -177,11 +178,11 @@ impl App {
                 let proposal = orders::stop(id);
                 self.propose(proposal);
             }
-            (Action::Launch, .., Some(cluster)) => {
-                let cluster = board.run.work.clusters[cluster].name().to_owned();
+            (Action::Launch, .., cluster) => {
+                let cluster = cluster.map(|cluster| board.run.work.clusters[cluster].name().to_owned());
                 self.work(move || Event::Proposed(orders::launch(&dir, cluster)));
+                self.say(WAIT);
             }
-            (Action::Launch, ..) => self.say("Select one cluster first"),
             _ => match lesson {
                 Some(order) => {
                     dashboard.next_question();
@@ -194,6 +195,7 @@ impl App {
     }
 
     pub(super) fn propose(&mut self, Proposal { title, lines, order }: Proposal) {
+        self.notice = None;
         // A preview that took a while must not land on someone who has gone on to type.
         if self.layers.is_empty() && self.prompt.is_none() {
             self.popup = Some((Popup::new(title, lines.into_iter().map(Line::raw).collect()), Some(order)));

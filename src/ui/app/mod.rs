@@ -17,7 +17,7 @@ use super::keys::{Action, Scope};
 use super::links::{Link, Reach};
 use super::menu::{Menu, Topic};
 use super::orders::{Order, Proposal};
-use super::pager::{Pager, Sought};
+use super::pager::{Pager, Sought, paint};
 use super::popup::Popup;
 use super::settings::Settings;
 use super::{Options, Start, listings};
@@ -34,8 +34,8 @@ pub enum Event {
     Opened(Box<(Board, Reader)>),
     Sought(Sought),
     Searched(Pattern, Result<Found>),
-    /// A title and the text to read under it.
-    Composed(&'static str, Result<String>),
+    /// The coverage statement, in Markdown.
+    Covered(Result<String>),
     Proposed(Result<Proposal>),
     Answered(Result<Answered>),
     /// An order has been carried out, with these things to say.
@@ -164,7 +164,7 @@ impl App {
             Event::Opened(opened) => self.adopt(*opened),
             Event::Sought(sought) => self.with_pager(|pager| pager.arrive(sought))?,
             Event::Searched(pattern, found) => self.show_hits(pattern, &found?),
-            Event::Composed(title, text) => self.read_text(title, &text?),
+            Event::Covered(statement) => self.read_text("Coverage", &paint::without_markup(&statement?)),
             Event::Proposed(proposal) => self.propose(proposal?),
             Event::Answered(answered) => {
                 self.writes -= 1;

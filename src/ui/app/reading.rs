@@ -93,6 +93,7 @@ impl App {
     }
 
     pub(super) fn read_text(&mut self, title: &str, text: &str) {
+        self.notice = None;
         if let Some(dashboard) =
             self.dashboard.as_ref().filter(|_| self.layers.is_empty() && self.prompt.is_none())
         {

@@ -1,5 +1,6 @@
 //! The header: progress, the ledger, both checksum records, and any launch under way.
 
+use jiff::Timestamp;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -8,12 +9,13 @@ use ratatui::text::{Line, Span};
 use super::Dashboard;
 use crate::board::Tally;
 use crate::board::watch::Mode;
+use crate::rules::budget::{self, Progress};
 use crate::rules::states::UnitState;
 use crate::rundir::journal::{Journal, Spend};
 use crate::rundir::sums::Verdict;
 use crate::rundir::{Tag, text};
 use crate::ui::cells;
-use crate::ui::chrome::{bar, brief, padded, since};
+use crate::ui::chrome::{bar, brief, padded};
 use crate::ui::look::Look;
 use crate::ui::theme::{BOLD, PLAIN, Theme};
 
@@ -109,13 +111,14 @@ impl Dashboard {
             };
             Some(Span::styled(format!("{name} {state}"), style))
         };
-        let spent: Spend = board.run.journals.values().map(|journal| journal.spent).sum();
+        let spent = budget::spent(&board.run);
         let cap = if spent.unpriced_tokens == 0 {
-            format!(" of ${:.2}", board.run.config.limits.dollars)
+            format!(" of ${:.2}", budget::cap(&board.run).dollars)
         } else {
             String::new()
         };
         let parts = [
+            self.is_demo.then(|| Span::styled("scripted demo", theme.held)),
             self.options.read_only.then(|| Span::styled("read-only", theme.held)),
             (board.mode == Some(Mode::Polling)).then(|| Span::styled("polling", theme.faint)),
             (spent != Spend::default()).then(|| Span::raw(format!("{spent}{cap}"))),
@@ -126,18 +129,16 @@ impl Dashboard {
     }
 
     fn launch(&self, tag: &Tag, journal: &Journal, theme: &Theme) -> Line<'static> {
-        let running = journal.in_flight().count();
-        let is_waiting = |id: &&crate::rundir::Id| {
-            !journal.attempts.contains_key(*id) && self.board.run.log.unreleased(id).next().is_none()
-        };
-        let queued = journal.queued.iter().filter(is_waiting).count();
-        let elapsed = journal.launched.map(|at| since(at, self.now)).unwrap_or_default();
         let mut parts = vec![match &journal.paused {
             Some(why) => Span::styled(format!("‖ {tag} paused: {why}"), theme.attention),
             None if journal.is_live => Span::styled(format!("▸ {tag}"), theme.heading()),
             None => Span::styled(format!("! {tag} was cut off; launch it again to resume"), theme.attention),
         }];
-        if journal.is_live {
+        let now = Timestamp::try_from(self.now).ok().filter(|_| journal.is_live);
+        if let Some(Progress { running, queued, elapsed, left, .. }) =
+            now.and_then(|now| budget::progress(&self.board.run, tag, now))
+            && running + queued > 0
+        {
             parts.extend(
                 [
                     format!("{running} running"),
@@ -146,10 +147,7 @@ impl Dashboard {
                 ]
                 .map(Span::raw),
             );
-        }
-        if journal.is_live && journal.paused.is_none() && journal.ended > 0 {
-            let left = elapsed.mul_f64((running + queued) as f64 / journal.ended as f64);
-            parts.push(Span::styled(format!("about {} left", brief(left)), theme.faint));
+            parts.extend(left.map(|left| Span::styled(format!("about {} left", brief(left)), theme.faint)));
         }
         dotted(parts, theme)
     }

@@ -170,7 +170,7 @@ impl Dashboard {
             (Some(quiet), _) | (None, Some(quiet)) if quiet >= STALL => {
                 Line::styled(format!("quiet {}", brief(quiet)), theme.attention)
             }
-            (Some(quiet), _) => Line::styled(format!("{tag}{} ago", brief(quiet)), theme.faint),
+            (Some(quiet), _) => Line::styled(format!("{tag}{:>3} ago", brief(quiet)), theme.faint),
             (None, Some(elapsed)) => Line::styled(format!("{tag}{}", brief(elapsed)), theme.faint),
             _ if self.marks.is_read(&id.report_name()) => Line::styled("read", theme.faint),
             _ => Line::default(),

@@ -129,8 +129,8 @@ impl Dashboard {
         };
         let is_running =
             id.is_some_and(|id| matches!(states::activity(run, id), Some(states::Activity::Running(..))));
-        let can_launch =
-            self.cluster_in_focus().is_some_and(|n| board.clusters[n].count(UnitState::Pending) > 0);
+        let tally = self.cluster_in_focus().map_or(&board.total, |cluster| &board.clusters[cluster]);
+        let can_launch = tally.count(UnitState::Pending) > 0;
         let live = run.journals.values().find(|journal| journal.is_live);
         let changes = [
             self.restore_hint(),

@@ -46,6 +46,16 @@ impl Syntax {
     }
 }
 
+/// Markdown of our own making, less the stars and backslashes that only a renderer needs.
+pub fn without_markup(markdown: &str) -> String {
+    let mut characters = markdown.chars();
+    let mut plain = String::with_capacity(markdown.len());
+    while let Some(c) = characters.next() {
+        plain.extend(if c == '\\' { characters.next() } else { Some(c).filter(|&c| c != '*') });
+    }
+    plain
+}
+
 fn report_marks(line: &str, theme: &Theme) -> Marks {
     let mut marks = Marks::new();
     if let Some((_, rest)) = Section::opening(line.trim_start_matches('\u{feff}').as_bytes()) {

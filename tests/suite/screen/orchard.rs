@@ -1,7 +1,9 @@
 //! A small invented run with every state and every kind of question in it.
 
+use std::fs::File;
 use std::ops::Deref;
 use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
@@ -94,7 +96,7 @@ impl Orchard {
             gap(4, "tools", "Ladders"),
         ];
         orchard.write("gaps/R1.json", json!(gaps).to_string());
-        for (name, text) in [
+        let files = [
             ("UNIT-LOG.txt", LOG),
             ("OWNER-QUESTIONS.md", BATCH),
             ("owner/R1-marked-gaps.txt", "G-R1-3\n"),
@@ -115,8 +117,12 @@ impl Orchard {
             ),
             ("V-CL2.0-01-2.txt", "VERDICT: REFUTED. Nobody reads it.\nEVIDENCE: CL2.0-01\nOPEN: none\n"),
             ("X-accuracy-R1-1.txt", "VERDICT: no corrections\nEVIDENCE: both reports\nOPEN: none\n"),
-        ] {
+        ];
+        // Distinct times, so that the activity feed has one order.
+        for ((name, text), age) in files.into_iter().zip((0..files.len() as u64).rev()) {
             orchard.write(name, text);
+            let written = SystemTime::now() - Duration::from_secs(age);
+            File::open(orchard.run.join(name)).unwrap().set_modified(written).unwrap();
         }
         orchard.record();
         Self(orchard)

@@ -5,7 +5,7 @@ use super::terminal::{ENTER, Terminal};
 
 /// Masks the clock and the calendar without moving anything.
 fn picture(terminal: &Terminal) -> String {
-    let changing = regex::Regex::new(r"\d\d:\d\d:\d\d|202\d-\d\d-\d\d|[ \d]\d[smh] ago").unwrap();
+    let changing = regex::Regex::new(r"\d\d:\d\d:\d\d|2\d\d\d-\d\d-\d\d|[ \d]\d[smh] ago").unwrap();
     changing.replace_all(&terminal.text(), |found: &regex::Captures| "#".repeat(found[0].len())).into_owned()
 }
 

@@ -41,7 +41,7 @@ fn sections_are_jumped_to_and_the_place_survives_a_resize() {
     let filler = format!("{}\n", "many words ".repeat(20)).repeat(30);
     let (_run, mut pager) = view(format!("VERDICT: a\n{filler}**EVIDENCE:** b\n{filler}OPEN: c\n{filler}"));
     pager.press("]]").sees("▎**EVIDENCE:** b").resize(120, 12);
-    pager.sees(&"many words ".repeat(10).trim_end().to_owned()).sees("▎**EVIDENCE:** b");
+    pager.sees("many words ".repeat(10).trim_end()).sees("▎**EVIDENCE:** b");
     pager.press("]").sees("▎OPEN: c").press("[").sees("▎**EVIDENCE:** b");
 }
 
