@@ -14,15 +14,18 @@ pub const FILE: &str = "COVERAGE.md";
 /// Writes the statement, unless a fault in the files leaves its numbers in doubt. Returns it.
 pub fn write(dir: &RunDir) -> Result<String> {
     let lock = dir.lock()?;
-    let board = Board::load(&lock)?;
-    doubts(&board).into_iter().next().map_or(Ok(()), Err)?;
-    let statement = statement(&board);
+    let statement = statement(&load(&lock)?);
     lock.write(FILE, &statement)?;
     Ok(statement)
 }
 
-/// The faults for which the ledger itself refuses.
-pub fn doubts(board: &Board) -> Vec<Error> {
+/// The run, unless the ledger would refuse it.
+pub fn load(dir: &RunDir) -> Result<Board> {
+    let board = Board::load(dir)?;
+    doubts(&board).into_iter().next().map_or(Ok(board), Err)
+}
+
+fn doubts(board: &Board) -> Vec<Error> {
     let mut errors = board.run.log.errors.clone();
     errors.extend(Record::Inputs.errors(&board.inputs.verdict));
     errors.extend(Record::Work.errors(&board.work_record.verdict));

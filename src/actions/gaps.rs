@@ -12,7 +12,7 @@ use crate::rundir::specs::{Pointers, Spec};
 use crate::rundir::{Error, Id, Lock, Place, Result, Run, Tag, text};
 
 /// The gaps of the launch `tag`, which are on record and can be read.
-pub fn recorded<'a>(lock: &Lock, run: &'a Run, tag: &Tag) -> Result<&'a GapSet> {
+fn recorded<'a>(lock: &Lock, run: &'a Run, tag: &Tag) -> Result<&'a GapSet> {
     let name = GapFile::Gaps.name(tag);
     let remedy = "Record it with `unitboard import` or `unitboard gaps record`";
     let set = run.gaps.get(tag).ok_or_else(|| crate::rundir::files::missing(&name, remedy))?;

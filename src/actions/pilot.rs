@@ -38,6 +38,22 @@ fn hash_of(dir: &RunDir, id: &Id) -> Result<String> {
     sums::hash_file(&dir.report(id), &mut Vec::new()).map(hex::encode).at_path(id.report_name())
 }
 
+/// The run, with the bodies that the check needs and no others.
+pub fn read(dir: &RunDir, named: Option<&str>) -> Result<Run> {
+    let mut run = crate::board::read(dir)?;
+    read_bodies(dir, &mut run, named)?;
+    Ok(run)
+}
+
+/// Reads the reports of the pilot's units and of their verifiers.
+pub fn read_bodies(dir: &RunDir, run: &mut Run, named: Option<&str>) -> Result<()> {
+    let units: foldhash::HashSet<Id> =
+        pilot::cluster(run, named)?.specs.iter().map(|spec| spec.id.clone()).collect();
+    let is_of_pilot = |id: &Id| units.contains(id.verifies().map_or(id.as_str(), |(unit, _)| unit));
+    crate::rundir::report::read_bodies(dir, run.reports.iter_mut().filter(|(id, _)| is_of_pilot(id)));
+    Ok(())
+}
+
 /// The pilot's name, and what stands in the way of the other clusters. `run` needs its reports' bodies.
 pub fn check(dir: &RunDir, run: &Run, named: Option<&str>) -> Result<(String, Checked)> {
     run.log.sound()?;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::rundir::config::Config;
 use crate::rundir::layout::{BRIEF, CONFIG, MECHANICAL};
-use crate::rundir::specs::{Pointers, Spec};
+use crate::rundir::specs::{Pointers, Spec, WorkList};
 pub use crate::rundir::template::fill;
 use crate::rundir::{Error, Result, RunDir, files, text};
 
@@ -91,6 +91,12 @@ impl Prompter {
     /// Refuses specs for which no prompt can be made. Call it before any agent starts.
     pub fn check<'a>(&self, specs: impl IntoIterator<Item = &'a Spec>) -> Result<()> {
         specs.into_iter().try_for_each(|spec| self.scope(spec).map(drop))
+    }
+
+    /// The same for one spec of each kind, which is enough to try the templates.
+    pub fn check_kinds(&self, work: &WorkList) -> Result<()> {
+        let mut kinds = foldhash::HashSet::default();
+        self.check(work.specs().filter(|spec| kinds.insert(spec.kind())))
     }
 
     pub fn prompt(&self, spec: &Spec, report: &Path) -> Result<String> {

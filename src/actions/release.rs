@@ -6,6 +6,7 @@ use crate::rules::questions::Questions;
 use crate::rules::release::{self, Vouched};
 use crate::rundir::agent::Outcome;
 use crate::rundir::log::{Kind, NewEvent, Release};
+use crate::rundir::transcript::{self, Ended};
 use crate::rundir::{Error, Id, Lock, Result, Run, RunDir, layout};
 
 /// Logs a release, on the owner's answer or on a transcript that shows a transient fault. Returns the line.
@@ -65,18 +66,25 @@ fn shows_transient(dir: &RunDir, run: &Run, id: &Id, path: &str, vouched: Vouche
             .as_ref()
             .is_some_and(|start| dir.join(layout::transcript(tag, id, start.attempt)) == dir.join(path))
     });
-    match saved.and_then(|(_, attempt)| attempt.end.as_ref()).map(|end| &end.outcome) {
-        Some(Outcome::Transient { .. }) => Ok(()),
-        Some(Outcome::Stop { .. }) => {
-            Err(Error::refused("this transcript shows a stop", format!("Run `unitboard stop {id}`"))
-                .in_file(path))
-        }
+    let class = match saved.and_then(|(_, attempt)| attempt.end.as_ref()).map(|end| &end.outcome) {
+        Some(Outcome::Transient { .. }) => Ended::Transient,
+        Some(Outcome::Stop { .. }) => Ended::Stop,
+        Some(_) => Ended::Undetermined,
+        None => transcript::read(&dir.join(path)).map_or(Ended::Undetermined, |reading| reading.class),
+    };
+    let refuse = |problem: &str, remedy: &str| Err(Error::refused(problem, remedy).in_file(path));
+    if let Some(other) = transcript::owner(&dir.join(path)).filter(|owner| owner != id) {
+        return refuse(&format!("this is the transcript of {other}"), &format!("Give that of {id}"));
+    }
+    match class {
+        Ended::Transient => Ok(()),
+        Ended::Stop => refuse("this transcript shows a stop", &format!("Run `unitboard stop {id}`")),
+        Ended::Unconfirmed => refuse("this transcript shows what may be a stop", "Put it to the owner"),
         _ if vouched == Vouched::ByLead => Ok(()),
-        _ => Err(Error::refused(
+        _ => refuse(
             "this transcript does not show a transient fault",
             "Put it to the owner, or vouch for it with --unverified",
-        )
-        .in_file(path)),
+        ),
     }
 }
 

@@ -44,12 +44,17 @@ pub fn not_used(run: &Run) -> Vec<holds::Overlap> {
 
 /// In work list order. Needs the bodies of the reports.
 pub fn all(run: &Run) -> Vec<Finding> {
+    of(run, |_| true)
+}
+
+/// Those of the units that `is_wanted` accepts.
+pub fn of(run: &Run, is_wanted: impl Fn(&str) -> bool) -> Vec<Finding> {
     let saved = |unit: &str| {
         run.attempt(unit).map(|(_, attempt)| attempt).filter(|attempt| attempt.summary().is_some())
     };
     let journalled = run.journals.values().flat_map(|journal| journal.attempts.keys());
     let mut claims: Vec<(usize, usize)> = Vec::new();
-    for unit in journalled.clone() {
+    for unit in journalled.clone().filter(|unit| is_wanted(unit)) {
         let Some((number, attempt)) = run.work.number(unit).zip(saved(unit)) else { continue };
         claims.extend((1..=attempt.claims().count()).map(|n| (number, n)));
     }
@@ -57,7 +62,7 @@ pub fn all(run: &Run) -> Vec<Finding> {
     let verified = filed.chain(run.log.ids()).chain(journalled).filter_map(Id::verifies);
     claims.extend(
         verified
-            .filter(|(unit, _)| saved(unit).is_none())
+            .filter(|(unit, _)| is_wanted(unit) && saved(unit).is_none())
             .filter_map(|(unit, n)| Some((run.work.number(unit)?, n))),
     );
     claims.sort_unstable();

@@ -1,11 +1,13 @@
 //! Pure decisions over the parsed files. Nothing here does IO.
 
+pub mod admission;
 pub mod batch_check;
 pub mod brief;
 pub mod budget;
 pub mod checked;
 pub mod compose;
 pub mod decisions;
+pub mod derive;
 pub mod drafts;
 pub mod effects;
 pub mod findings;

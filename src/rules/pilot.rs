@@ -62,10 +62,10 @@ pub fn check(run: &Run, cluster: &Cluster, is_read: impl Fn(&Id) -> bool) -> Che
         let problem = format!("the pilot has not run {}", drafts::listing(pending));
         checked.faults.insert(0, of_cluster(problem, format!("Launch {} alone first", cluster.name())));
     }
-    let awaited = findings::all(run).into_iter().filter(|finding| {
-        matches!(finding.state, CheckerState::Pending | CheckerState::Writing)
-            && whole.contains(&&finding.unit)
-    });
+    let reported: foldhash::HashSet<&str> = whole.iter().map(|id| id.as_str()).collect();
+    let awaited = findings::of(run, |unit| reported.contains(unit))
+        .into_iter()
+        .filter(|finding| matches!(finding.state, CheckerState::Pending | CheckerState::Writing));
     let awaited = drafts::listing(awaited.map(|finding| finding.verifier));
     if !awaited.is_empty() {
         let problem = format!("these verifiers have not finished: {awaited}");

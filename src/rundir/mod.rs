@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod batch;
+pub mod changelog;
 pub mod config;
 mod error;
 pub mod files;
@@ -16,8 +17,11 @@ pub mod report;
 mod run;
 pub mod specs;
 pub mod sums;
+pub mod table;
 pub mod template;
 pub mod text;
+pub mod transcript;
+pub mod workflow;
 
 pub use error::{AtPath, Error, Failure, Place, Result};
 pub use ids::{Class, Id, QuestionId, Reason, RerunNo, StopNo, Tag};

@@ -1,13 +1,64 @@
+//! The lead's commands, from making a run to stating its coverage.
+
+mod asking;
+mod closing;
+mod launching;
+mod setup;
+
 use std::process::ExitCode;
 
-use super::Context;
-use crate::rundir::Result;
+use super::{Context, output};
+use crate::rules::checked::Checked;
+use crate::rundir::{Error, Result};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    #[command(flatten)]
+    Setup(setup::Command),
+    #[command(flatten)]
+    Launching(launching::Command),
+    #[command(flatten)]
+    Asking(asking::Command),
+    #[command(flatten)]
+    Closing(closing::Command),
+}
 
 impl Command {
-    pub fn run(self, _: &Context) -> Result<ExitCode> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        match self {
+            Self::Setup(command) => command.run(context),
+            Self::Launching(command) => command.run(context),
+            Self::Asking(command) => command.run(context),
+            Self::Closing(command) => command.run(context),
+        }?;
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+fn say_all(lines: impl IntoIterator<Item = impl std::fmt::Display>) -> Result<()> {
+    let lines: Vec<String> = lines.into_iter().map(|line| line.to_string()).collect();
+    if lines.is_empty() { Ok(()) } else { output::say(lines.join("\n")) }
+}
+
+fn as_json(errors: &[Error]) -> Vec<serde_json::Value> {
+    let one = |error: &Error| {
+        let (file, line) =
+            (error.place.as_ref().map(|at| &at.file), error.place.as_ref().and_then(|at| at.line));
+        serde_json::json!({"file": file, "line": line, "problem": error.problem, "remedy": error.remedy})
+    };
+    errors.iter().map(one).collect()
+}
+
+/// Prints all that a check found, and refuses if it failed.
+fn conclude(checked: Checked, passed: &str, json: bool) -> Result<()> {
+    let has_passed = checked.faults.is_empty();
+    if json {
+        let (faults, notes) = (as_json(&checked.faults), as_json(&checked.notes));
+        output::json(&serde_json::json!({"passed": has_passed, "faults": faults, "notes": notes}))?;
+    } else {
+        checked.notes.iter().for_each(output::warn);
+        say_all(checked.faults.iter().filter(|_| checked.faults.len() > 1))?;
+        say_all(has_passed.then_some(passed))?;
+    }
+    checked.passed().map(drop)
 }

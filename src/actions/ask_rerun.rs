@@ -1,0 +1,36 @@
+//! Asking the owner whether reported work may run again.
+
+use crate::board;
+use crate::rules::{drafts, effects, launch};
+use crate::rundir::batch::Draft;
+use crate::rundir::layout::{self, LOG};
+use crate::rundir::log::Kind;
+use crate::rundir::receipts::Subject;
+use crate::rundir::{Error, Place, QuestionId, Result, RunDir, Tag};
+
+/// Adds the entry, unless the launch has one. Returns its number and title.
+pub fn ask(dir: &RunDir, tag: &Tag, why: &str) -> Result<(QuestionId, String)> {
+    let lock = dir.lock()?;
+    let run = board::read(&lock)?;
+    if !launch::is_used(&run, tag) {
+        return Err(Error::refused(format!("no launch has the tag {tag}"), "Check the tag"));
+    }
+    let journal = run.journals.get(tag);
+    let failed = run.log.sound()?.events.iter().filter(|event| {
+        matches!(event.kind, Kind::Stop(_) | Kind::NoResult)
+            && journal.is_none_or(|journal| journal.is_queued(&event.id))
+    });
+    let failed = drafts::listing(failed.map(|event| &event.id));
+    let failed = (!failed.is_empty())
+        .then(|| format!("Stopped or without a result, and not asked about here: {failed}."));
+    let options = effects::standard_options(&Subject::Rerun { tag: tag.clone() });
+    let draft = Draft {
+        title: format!("Re-run of run {tag}"),
+        context: [why.to_owned()].into_iter().chain(failed).collect(),
+        evidence: vec![Place::file(journal.map_or(LOG.to_owned(), |_| layout::journal(tag)))],
+        options: options.iter().map(|&option| option.to_owned()).collect(),
+        recommendation: Some("(c) hold".to_owned()),
+        depends_on: Vec::new(),
+    };
+    Ok((super::batch::add(&lock, &draft)?, draft.title))
+}

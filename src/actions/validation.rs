@@ -1,0 +1,362 @@
+//! The whole job's check: everything that files can decide, and a word on each thing that they cannot.
+
+use std::time::{Duration, SystemTime};
+
+use foldhash::HashSet;
+
+use super::prompt::Prompter;
+use super::{check, coverage, derive, pilot, record, repo, transcripts};
+use crate::board::Board;
+use crate::board::warnings::{Kind as Warned, Warning};
+use crate::rules::admission::{self, Admission};
+use crate::rules::checked::Checked;
+use crate::rules::release::Vouched;
+use crate::rules::states::CheckerState;
+use crate::rules::{drafts, findings, gaps, launch, standing};
+use crate::rundir::agent::Outcome;
+use crate::rundir::batch::Head;
+use crate::rundir::config::Method;
+use crate::rundir::log::{Kind, Release};
+use crate::rundir::receipts::Effect;
+use crate::rundir::specs::Pointers;
+use crate::rundir::sums::Record;
+use crate::rundir::transcript::{self, Ended};
+use crate::rundir::{Class, Error, Id, Place, Result, RunDir, layout};
+
+/// One item of the check.
+#[derive(Debug, Default)]
+pub struct Item {
+    pub name: &'static str,
+    pub checked: Checked,
+    /// What the files show, such as a coverage proof.
+    pub shown: Vec<String>,
+    /// What the files cannot tell.
+    pub undecided: Vec<String>,
+}
+
+impl Item {
+    fn fault(&mut self, place: Place, problem: String, remedy: &str) {
+        self.checked.faults.push(Error::refused(problem, remedy).at(place));
+    }
+
+    fn take(&mut self, checked: Checked) {
+        self.checked.faults.extend(checked.faults);
+        self.checked.notes.extend(checked.notes);
+    }
+
+    fn cannot_tell(&mut self, what: impl Into<String>) {
+        self.undecided.push(what.into());
+    }
+}
+
+type Part = fn(&Board, &mut Item) -> Result<()>;
+
+/// Each item: whether it is for reviews alone, and the warnings that fail it.
+const ITEMS: [(&str, Part, bool, &[Warned]); 10] = [
+    ("specs are recorded, and hold only pointers", specs, false, &[Warned::DoubtfulSpec]),
+    ("each source item is in exactly one spec", sources, true, &[]),
+    ("the brief is whole, and every prompt can be made", prompts, true, &[]),
+    (
+        "each claim has a verifier, and each launch its critics",
+        checkers,
+        true,
+        &[Warned::ExtraReport, Warned::Interrupted],
+    ),
+    ("the pilot was read, and nothing ran again unasked", launches, true, &[]),
+    ("the repository is unchanged", repository, true, &[]),
+    (
+        "every stop is logged and respected",
+        stops,
+        false,
+        &[Warned::UnloggedStop, Warned::HeldUnitRan, Warned::DoubtfulLog],
+    ),
+    ("transcripts were read, and releases were earned", releases, false, &[]),
+    ("the owner's batch is complete", batch, false, &[Warned::LostText]),
+    ("the ledger is clean", ledger, false, &[Warned::Damaged, Warned::DoubtfulReport]),
+];
+
+pub fn check(dir: &RunDir) -> Result<Vec<Item>> {
+    let board = Board::load(dir)?;
+    let warnings = board.warnings(SystemTime::now(), Duration::ZERO);
+    let is_review = board.run.config.method == Method::Review;
+    let item = |&(name, part, _, kinds): &(&'static str, Part, bool, &[Warned])| {
+        let mut item = Item { name, ..Item::default() };
+        let unread = part(&board, &mut item).err();
+        let error = |warning: &Warning| Error {
+            place: warning.place.clone(),
+            ..Error::refused(&warning.problem, &warning.remedy)
+        };
+        let warned = warnings.iter().filter(|warning| kinds.contains(&warning.kind)).map(error);
+        item.checked.faults.extend(unread.into_iter().chain(warned));
+        let mut seen = HashSet::default();
+        item.checked.faults.retain(|fault| seen.insert(fault.to_string()));
+        item
+    };
+    use rayon::prelude::*;
+    Ok(ITEMS.par_iter().filter(|(_, _, is_for_reviews, _)| is_review || !is_for_reviews).map(item).collect())
+}
+
+fn specs(board: &Board, item: &mut Item) -> Result<()> {
+    let run = &board.run;
+    item.checked.faults.extend(Record::Work.errors(&board.work_record.verdict));
+    item.checked.faults.extend(run.work.errors().cloned());
+    if run.config.method != Method::Review {
+        return Ok(());
+    }
+    let mut admission =
+        Admission::new(&board.questions, Vouched::ByLead, record::frozen_keys(&board.dir, run)?);
+    for cluster in &run.work.clusters {
+        let text = board.dir.read_text(&cluster.file)?.unwrap_or_default();
+        item.checked.faults.extend(admission::extra_fields(cluster, &text));
+        for spec in &cluster.specs {
+            let fault = match &spec.pointers {
+                Pointers::Gap { g, from } => {
+                    let mut sets =
+                        run.gaps.values().filter(|set| from.ends_with(&format!("/{}.json", set.tag)));
+                    let approved = sets.next().is_some_and(|set| {
+                        let approval =
+                            gaps::Approval::in_files(set).with_receipts(&board.questions, &set.tag);
+                        set.get(g).is_some_and(|gap| approval.derives(set, gap))
+                    });
+                    let error = Error::refused(
+                        format!("no approval stands for the gap {g}"),
+                        "Do not launch or use it",
+                    );
+                    (!approved).then_some(error)
+                }
+                _ => admission.admit(spec),
+            };
+            item.checked.faults.extend(
+                fault.map(|fault| if fault.place.is_some() { fault } else { fault.in_file(&cluster.file) }),
+            );
+        }
+    }
+    item.cannot_tell("that a script, and not a hand, chose the pointers");
+    Ok(())
+}
+
+fn sources(board: &Board, item: &mut Item) -> Result<()> {
+    for survey in derive::surveys(&board.dir, &board.run) {
+        match survey {
+            Ok(survey) if survey.items.is_empty() => {
+                item.cannot_tell(format!(
+                    "which {} were meant, since {} has none",
+                    survey.noun, survey.source
+                ));
+            }
+            Ok(survey) => {
+                let proof = survey.prove(board.run.work.specs());
+                item.shown.push(survey.sum_up(&proof));
+                item.take(survey.checked(&proof));
+            }
+            Err(error) => item.checked.faults.push(error),
+        }
+    }
+    Ok(())
+}
+
+fn prompts(board: &Board, item: &mut Item) -> Result<()> {
+    item.cannot_tell("that agents started outside unitboard were given those prompts");
+    item.take(check::brief(&board.dir, &board.run)?);
+    Prompter::load(&board.dir, board.run.sound_config()?)?.check_kinds(&board.run.work)
+}
+
+fn checkers(board: &Board, item: &mut Item) -> Result<()> {
+    let run = &board.run;
+    let is_accounted = |id: &Id| run.report(id).is_some() || run.log.of(id).next().is_some();
+    for finding in findings::all(run) {
+        let (id, is_unfinished) =
+            (&finding.verifier, matches!(finding.state, CheckerState::Pending | CheckerState::Writing));
+        if is_unfinished && run.log.of(id).next().is_none() {
+            item.fault(
+                Place::file(id.report_name()),
+                format!("{id} gave no verdict"),
+                "Run it, or log its no-result",
+            );
+        }
+    }
+    let starts = run
+        .journals
+        .values()
+        .flat_map(|journal| journal.attempts.values())
+        .filter_map(|attempt| attempt.start.as_ref());
+    let criticised: HashSet<&Id> =
+        starts.filter(|start| start.id.starts_with("X-accuracy-")).flat_map(|start| &start.reads).collect();
+    for (tag, journal) in &run.journals {
+        let has_summary =
+            |id: &&Id| journal.attempts.get(*id).is_some_and(|attempt| attempt.summary().is_some());
+        let done: Vec<&Id> =
+            journal.queued.iter().filter(|id| id.class() == Class::Unit).filter(has_summary).collect();
+        let unread = drafts::listing(
+            done.iter().filter(|id| !criticised.contains(**id) && run.log.stop_of(id).is_none()),
+        );
+        let place = || Place::file(layout::journal(tag));
+        if !unread.is_empty() {
+            item.fault(place(), format!("no accuracy critic was given {unread}"), "Finish the launch");
+        }
+        if !done.is_empty() && !is_accounted(&Id::critic("completeness", tag, None)) {
+            item.fault(
+                place(),
+                format!("{tag} has no completeness critic"),
+                "Finish the launch, or log its no-result",
+            );
+        }
+    }
+    let usable =
+        run.work.specs().zip(&board.units).filter(|(_, unit)| unit.is_usable).map(|(spec, _)| &spec.id);
+    let unsaved = drafts::listing(
+        usable.filter(|id| run.attempt(id).is_none_or(|(_, attempt)| attempt.summary().is_none())),
+    );
+    if !unsaved.is_empty() {
+        item.cannot_tell(format!("which checkers these needed, since they have no saved summary: {unsaved}"));
+    }
+    Ok(())
+}
+
+fn launches(board: &Board, item: &mut Item) -> Result<()> {
+    let run = &board.run;
+    for event in &run.log.events {
+        if let Kind::Rerun(n, tag) = &event.kind
+            && !launch::may_rerun(run, &board.questions, &event.id, tag, Vouched::ByLead)
+        {
+            item.fault(
+                event.place(),
+                format!("no answer {n} allows this re-run of {}", event.id),
+                "Tell the owner",
+            );
+        }
+    }
+    let has_stop = run.log.events.iter().any(|event| matches!(event.kind, Kind::Stop(_) | Kind::NoResult));
+    let units = run.work.specs().map(|spec| &spec.id).take_while(|_| has_stop && run.journals.len() > 1);
+    let runs = |id: &Id| run.journals.values().filter(|journal| journal.attempts.contains_key(id)).count();
+    let allowed = |id: &Id| {
+        1 + run.log.of(id).filter(|event| matches!(event.kind, Kind::Released(_) | Kind::Rerun(..))).count()
+    };
+    let again = drafts::listing(units.filter(|id| runs(id) > allowed(id)));
+    if !again.is_empty() {
+        item.cannot_tell(format!("that these ran again before the job's first stop or no-result: {again}"));
+    }
+    item.cannot_tell("that nothing ran again outside unitboard, which leaves no trace");
+    if board.clusters.iter().filter(|tally| tally.ledger.reported > 0).count() > 1 {
+        let mechanical = crate::rules::pilot::check(run, crate::rules::pilot::cluster(run, None)?, |_| true);
+        if mechanical.faults.is_empty() && pilot::check(&board.dir, run, None)?.1.passed().is_err() {
+            item.cannot_tell("that the pilot's reports were read: say so with `unitboard pilot --read`");
+        }
+        item.take(mechanical);
+    }
+    Ok(())
+}
+
+fn repository(board: &Board, item: &mut Item) -> Result<()> {
+    if !repo::is_recorded(&board.dir) {
+        item.cannot_tell("that it is, since its state was not recorded before the first launch");
+        return Ok(());
+    }
+    let tags: std::collections::BTreeSet<_> =
+        board.run.journals.keys().chain(board.run.gaps.keys()).collect();
+    for tag in tags {
+        match repo::recorded_after(&board.dir, tag)? {
+            Some(differences) => item.checked.faults.extend(differences),
+            None => item.cannot_tell(format!("how {tag} left it: run `unitboard repo --after {tag}`")),
+        }
+    }
+    Ok(())
+}
+
+fn stops(board: &Board, item: &mut Item) -> Result<()> {
+    let run = &board.run;
+    for (tag, journal) in &run.journals {
+        for (id, attempt) in &journal.attempts {
+            let Some(end) = attempt.end.as_ref().filter(|end| matches!(end.outcome, Outcome::Stop { .. }))
+            else {
+                continue;
+            };
+            let place = Place::line(layout::journal(tag), attempt.line);
+            let latest = run.attempt(id).and_then(|(_, attempt)| attempt.start.as_ref());
+            if run.log.stop_of(id).is_none() {
+                item.fault(
+                    place,
+                    format!("{id} was stopped, and the log does not say so"),
+                    &format!("Run `unitboard stop {id}`"),
+                );
+            } else if latest.is_some_and(|start| start.at > end.at) {
+                item.fault(
+                    place,
+                    format!("{id} ran again after this stop"),
+                    "Do not use its output; tell the owner",
+                );
+            }
+        }
+    }
+    item.checked.faults.sort_by(|a, b| a.place.cmp(&b.place));
+    item.cannot_tell("that no stopped work was reworded or reproduced elsewhere");
+    Ok(())
+}
+
+fn releases(board: &Board, item: &mut Item) -> Result<()> {
+    let (dir, run) = (&board.dir, &board.run);
+    let receipts = run.receipts.all.iter().filter(|receipt| receipt.effect == Effect::Release);
+    let lines =
+        run.batch.answers.iter().filter(|line| standing::is_releasing(&line.head)).filter_map(|line| {
+            match &line.head {
+                Head::NoResult { unit, .. } | Head::Held { unit, .. } => Some(unit),
+                _ => None,
+            }
+        });
+    let answered: HashSet<&Id> = receipts.filter_map(|receipt| receipt.subject.unit()).chain(lines).collect();
+    for event in &run.log.events {
+        let (Kind::Released(by), id) = (&event.kind, &event.id) else { continue };
+        let problem = match by {
+            _ if run.log.stop_of(id).is_some_and(|stop| stop.line < event.line) => "after its stop",
+            Release::Owner if !answered.contains(id) => "with no answer",
+            Release::Transient(path)
+                if transcript::read(&dir.join(path)).is_ok_and(|read| read.class == Ended::Stop) =>
+            {
+                "on a transcript that shows a stop"
+            }
+            _ => continue,
+        };
+        item.fault(
+            event.place(),
+            format!("{id} was released {problem}"),
+            "Do not use its output; tell the owner",
+        );
+    }
+    let read = transcripts::already_read(dir)?;
+    let was_classed = |id: &Id| {
+        let saved = run
+            .attempt(id)
+            .and_then(|(tag, attempt)| Some(layout::transcript(tag, id, attempt.start.as_ref()?.attempt)));
+        saved.is_some_and(|name| dir.join(name).exists())
+    };
+    let agents = run.work.specs().map(|spec| &spec.id).chain(&board.verifiers).chain(&board.critics);
+    let has_run =
+        |id: &&Id| run.report(id).is_some() || run.log.of(id).any(|event| event.kind == Kind::NoResult);
+    let unread = drafts::listing(agents.filter(has_run).filter(|id| !read.contains(*id) && !was_classed(id)));
+    if !unread.is_empty() {
+        item.cannot_tell(format!(
+            "that these had their transcripts read, as `unitboard transcripts --log` does: {unread}"
+        ));
+    }
+    Ok(())
+}
+
+fn batch(board: &Board, item: &mut Item) -> Result<()> {
+    let run = &board.run;
+    item.take(check::batch(&board.dir, run, &board.questions));
+    for set in run.gaps.values().filter(|set| !set.gaps.is_empty()) {
+        match gaps::can_be_approved(set) {
+            Ok(()) => item.checked.notes.extend(gaps::can_be_derived(run, set).err()),
+            Err(error) => item.checked.faults.push(error),
+        }
+    }
+    if !run.batch.entries.is_empty() {
+        item.cannot_tell("that each entry's sentences are faithful to the files that it cites");
+    }
+    Ok(())
+}
+
+fn ledger(board: &Board, item: &mut Item) -> Result<()> {
+    item.shown.push(board.total.ledger.to_string());
+    coverage::claimable(board)
+}

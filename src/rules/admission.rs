@@ -1,0 +1,92 @@
+//! What a review's spec has to be before it goes on record.
+
+use foldhash::{HashMap, HashSet};
+use serde_json::{Map, Value};
+
+use super::launch;
+use super::questions::Questions;
+use super::release::Vouched;
+use crate::rundir::specs::{Cluster, Key, Pointers, Spec};
+use crate::rundir::{Error, Id, StopNo, ids};
+
+/// Each spec of the file that has a field besides its kind's own. Prose for one unit would hide there.
+pub fn extra_fields(cluster: &Cluster, text: &str) -> Vec<Error> {
+    let entries: Vec<Map<String, Value>> = serde_json::from_str(text).unwrap_or_default();
+    let extra = |(spec, entry): (&Spec, Map<String, Value>)| {
+        let known = serde_json::to_value(spec).ok()?;
+        let name = entry.keys().find(|name| known.get(name).is_none())?;
+        let error =
+            Error::refused(format!("{} has the field {name:?}", spec.id), "A spec holds only pointers");
+        Some(error.in_file(&cluster.file))
+    };
+    cluster.specs.iter().zip(entries).take_while(|_| cluster.errors.is_empty()).filter_map(extra).collect()
+}
+
+pub struct Admission<'a, F> {
+    questions: &'a Questions,
+    vouched: Vouched,
+    /// Whether a frozen input has what a key points at.
+    exists: F,
+    keys: HashMap<Key<'a>, &'a Id>,
+    ids: HashSet<String>,
+    stops: HashMap<StopNo, &'a Id>,
+}
+
+impl<'a, F: FnMut(Key) -> bool> Admission<'a, F> {
+    pub fn new(questions: &'a Questions, vouched: Vouched, exists: F) -> Self {
+        let (keys, ids, stops) = Default::default();
+        Self { questions, vouched, exists, keys, ids, stops }
+    }
+
+    /// Takes a spec as it is, and returns how it clashes with those taken before.
+    pub fn take(&mut self, spec: &'a Spec) -> Option<Error> {
+        let id = &spec.id;
+        let mut clash = (!self.ids.insert(id.to_ascii_lowercase()))
+            .then(|| Error::refused(format!("{id} is already the id of a spec"), "Give each spec its own"));
+        for key in spec.keys() {
+            if let Some(other) = self.keys.insert(key, id) {
+                let problem = format!("{id} points at {key}, which {other} covers");
+                clash.get_or_insert_with(|| Error::refused(problem, "Give each pointer to one spec"));
+            }
+        }
+        if let Pointers::Owner { answer, .. } = &spec.pointers
+            && let Some(other) = StopNo::read(answer).and_then(|n| self.stops.insert(n, id))
+        {
+            clash = Some(Error::refused(
+                format!("{answer} already has the owner spec {other}"),
+                "One stop allows one",
+            ));
+        }
+        clash
+    }
+
+    /// Takes a spec, and returns why it may not go on record.
+    pub fn admit(&mut self, spec: &'a Spec) -> Option<Error> {
+        let id = &spec.id;
+        let clash = self.take(spec);
+        let refuse = |problem: String, remedy: &str| Some(Error::refused(problem, remedy));
+        let fault = match &spec.pointers {
+            _ if id.is_reserved() => {
+                refuse(format!("{id} is a checker's or the log's name"), "Give the spec another id")
+            }
+            Pointers::Other { kind, .. } => refuse(
+                format!("{id} is of the unknown kind {kind:?}, or lacks one of that kind's fields"),
+                "Use cl (lines), rows (file, rows), file (path) or issue (n)",
+            ),
+            Pointers::Gap { .. } => {
+                refuse(format!("{id} is a gap"), "Derive it with `unitboard gaps derive`")
+            }
+            Pointers::Owner { .. } if id.strip_prefix("OW-").and_then(ids::number::<u64>).is_none() => {
+                refuse(format!("{id} is an owner spec"), "Give it an id such as OW-1")
+            }
+            Pointers::Owner { unit, scope, answer } => {
+                launch::owner_spec(self.questions, unit, scope, answer, self.vouched).err()
+            }
+            _ if spec.keys().next().is_none() => refuse(format!("{id} points at nothing"), "Leave it out"),
+            _ => spec.keys().find(|key| !(self.exists)(*key)).and_then(|key| {
+                refuse(format!("{id} points at {key}, which no frozen input has"), "Point into mechanical/")
+            }),
+        };
+        fault.or(clash)
+    }
+}

@@ -1,0 +1,153 @@
+//! From a source's items to specs, and the proof that each item is in exactly one.
+
+use foldhash::{HashMap, HashSet};
+
+use super::drafts;
+use crate::rundir::ids::made_safe;
+use crate::rundir::specs::{Key, Pointers, Spec, WorkList};
+use crate::rundir::{Error, Id, text};
+
+/// Where the files that each get a unit are frozen, under `mechanical/`.
+pub const ITEMS: &str = "items";
+/// How much of a name goes into an id.
+const NAME_CHARS: usize = 120;
+
+/// Everything in one frozen source that a unit should look at.
+#[derive(Clone, Debug, Default)]
+pub struct Survey {
+    /// What the cluster is called, and what an item is.
+    pub name: &'static str,
+    pub noun: &'static str,
+    /// Relative to the run.
+    pub source: String,
+    /// Each as a spec of its own, with no id yet. Those that may share a unit are next to each other.
+    pub items: Vec<Spec>,
+    /// The lines of a changelog that are prose, which a deriver that takes only bullets passes over.
+    pub prose: HashSet<u32>,
+    /// How the source was read, and what of it is no item.
+    pub notes: Vec<String>,
+}
+
+impl Survey {
+    pub fn push(&mut self, pointers: Pointers) {
+        self.items.push(Spec { id: Id::new(""), pointers });
+    }
+
+    /// Specs of at most `chunk` items for all that `work` does not cover, under ids that it does not have.
+    pub fn specs(&self, work: &WorkList, chunk: usize) -> Vec<Spec> {
+        let covered: HashSet<Key> = work.specs().flat_map(Spec::keys).collect();
+        let mut merged: Vec<(usize, Pointers)> = Vec::new();
+        for item in self.items.iter().filter(|item| !item.keys().any(|key| covered.contains(&key))) {
+            let open = merged.last_mut().filter(|(count, _)| *count < chunk);
+            match open.and_then(|(count, pointers)| absorb(pointers, &item.pointers).then_some(count)) {
+                Some(count) => *count += 1,
+                None => merged.push((1, item.pointers.clone())),
+            }
+        }
+        // Reports are files, and some file systems ignore case.
+        let mut taken: HashSet<String> = work.specs().map(|spec| spec.id.to_ascii_lowercase()).collect();
+        let mut last: HashMap<String, usize> = HashMap::default();
+        let spec = |(_, pointers): (usize, Pointers)| {
+            let n = last.entry(id(&pointers, 0).to_ascii_lowercase()).or_default();
+            loop {
+                *n += 1;
+                let id = id(&pointers, *n);
+                if taken.insert(id.to_ascii_lowercase()) {
+                    return Spec { id: Id::new(id), pointers };
+                }
+            }
+        };
+        merged.into_iter().map(spec).collect()
+    }
+
+    /// Compares the items with the pointers of `specs`, as sets.
+    pub fn prove<'a>(&'a self, specs: impl Iterator<Item = &'a Spec>) -> Proof {
+        let mut times: HashMap<Key, usize> = HashMap::default();
+        specs.flat_map(Spec::keys).for_each(|key| *times.entry(key).or_default() += 1);
+        let mut proof = Proof { items: self.items.len(), ..Proof::default() };
+        for key in self.items.iter().filter_map(|item| item.keys().next()) {
+            match (times.get(&key), key) {
+                (None, Key::Cl(line)) if self.prose.contains(&line) => proof.prose_left.push(key.to_string()),
+                (None, _) => proof.left.push(key.to_string()),
+                (Some(1), _) => proof.covered += 1,
+                _ => proof.doubled.push(key.to_string()),
+            }
+        }
+        proof
+    }
+
+    /// One line for a proof: `mechanical/a.md: entries=9 covered=9 skipped=0 doubled=0`.
+    pub fn sum_up(&self, proof: &Proof) -> String {
+        let Proof { items, covered, .. } = proof;
+        let (skipped, doubled) = (proof.left.len() + proof.prose_left.len(), proof.doubled.len());
+        format!(
+            "{}: {}={items} covered={covered} skipped={skipped} doubled={doubled}",
+            self.source, self.noun
+        )
+    }
+
+    pub fn checked(&self, proof: &Proof) -> super::checked::Checked {
+        let error = |keys: &[String], problem: &str, remedy: &str| {
+            let problem = format!("{problem}: {}", drafts::listing(keys));
+            (!keys.is_empty()).then(|| Error::refused(problem, remedy).in_file(&self.source))
+        };
+        let remedy = "Cover them with `unitboard derive`";
+        let left = error(&proof.left, "these are in no spec", remedy);
+        let doubled = error(&proof.doubled, "these are in several specs", "Tell the owner");
+        super::checked::Checked {
+            faults: left.into_iter().chain(doubled).collect(),
+            notes: Vec::from_iter(error(&proof.prose_left, "these paragraphs are in no spec", remedy)),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Proof {
+    pub items: usize,
+    /// In exactly one spec.
+    pub covered: usize,
+    pub left: Vec<String>,
+    pub prose_left: Vec<String>,
+    pub doubled: Vec<String>,
+}
+
+/// Adds `item` to `into`, if both are of one release or group.
+fn absorb(into: &mut Pointers, item: &Pointers) -> bool {
+    match (into, item) {
+        (Pointers::Cl { release, lines }, Pointers::Cl { release: other, lines: more })
+        | (
+            Pointers::Rows { group: release, rows: lines, .. },
+            Pointers::Rows { group: other, rows: more, .. },
+        ) if release == other => {
+            lines.extend(more);
+            true
+        }
+        _ => false,
+    }
+}
+
+/// The `n`th id, from 1, that these pointers may take.
+fn id(pointers: &Pointers, n: usize) -> String {
+    let again = if n == 1 { String::new() } else { format!("-{n}") };
+    let safe = |name: &str| made_safe(text::cut(name, NAME_CHARS));
+    match pointers {
+        Pointers::Cl { release, .. } => format!("CL{}-{n:02}", safe(release)),
+        Pointers::Rows { group, .. } => format!("RW-{}-{n}", safe(group)),
+        Pointers::Issue { n } => format!("IS{n}{again}"),
+        Pointers::File { path } => {
+            let name = path.strip_prefix(ITEMS).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path);
+            let name = made_safe(name.strip_suffix(".md").unwrap_or(name));
+            // The end of a path says most about it.
+            format!("IT-{}{again}", &name[name.len().saturating_sub(NAME_CHARS)..])
+        }
+        _ => n.to_string(),
+    }
+}
+
+/// `1-3, 7`.
+pub fn ranges(lines: &[u32]) -> String {
+    drafts::listing(lines.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    }))
+}
