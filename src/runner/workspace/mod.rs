@@ -1,10 +1,16 @@
 //! What the methods that change code share: a run's worktrees, branches, base commit and saved diffs.
 
+mod setup;
+mod steps;
+
 use serde::{Deserialize, Serialize};
+pub use setup::{Template, blocking, set_up};
+pub use steps::{Checked, Choice, Edited, Hitch, Step, Steps, split};
 
 use super::git::{Branch, ObjectId, Repo, Worktree};
 use crate::board::{self, Area};
-use crate::rundir::config::Config;
+use crate::rules::race::is_credential;
+use crate::rundir::config::{Config, Method};
 use crate::rundir::layout::{CONFIG, RUNS};
 use crate::rundir::{AtPath, Error, Id, Lock, Result, RunDir, files, ids, sums, text};
 
@@ -38,8 +44,7 @@ pub struct Cleaned {
 impl Workspace {
     /// The run's workspace in the repository that its settings name. The first call chooses the branches' name.
     pub async fn open(dir: &RunDir) -> Result<Self> {
-        let unset = || Error::refused("the run names no repository", "Set `repo`").in_file(CONFIG);
-        let repo = Repo::open(&Config::read(dir)?.repo.ok_or_else(unset)?).await?;
+        let repo = Repo::open(repository(&Config::read(dir)?)?).await?;
         Ok(Self { repo, dir: dir.clone(), branches: branches_name(dir)? })
     }
 
@@ -64,28 +69,53 @@ impl Workspace {
         self.repo.ensure_branch(&self.branch("base"), &base).await
     }
 
-    /// Saves a change for the pager, and gives the file's name in the run.
+    /// Saves a change for the pager, and gives the file's name in the run. One with a credential file is withheld.
     pub async fn save_diff(&self, name: &str, base: &ObjectId, new: &ObjectId) -> Result<String> {
         let name = format!("{RUNS}/diffs/{}.diff", name.parse::<Id>()?);
-        files::replace(&self.dir.join(&name), self.repo.diff(base, new).await?.as_bytes()).at_path(&name)?;
+        let changes = self.repo.changes(base, new).await?;
+        let diff = match changes.iter().find(|change| is_credential(&change.path)) {
+            Some(change) => format!(
+                "Not shown, as {} may hold a secret. See it with: git diff {base} {new}\n",
+                change.path
+            ),
+            None => self.repo.diff(base, new).await?,
+        };
+        files::replace(&self.dir.join(&name), diff.as_bytes()).at_path(&name)?;
         Ok(name)
     }
 
-    /// Puts whatever is uncommitted in `worktrees/<name>` on a branch of its own.
-    async fn save_uncommitted(&self, name: &str) -> Result<Option<Branch>> {
+    /// Commits whatever is uncommitted in `worktrees/<name>`, and gives the branch that then has it.
+    ///
+    /// A launch that resumes looks for an agent's work on the worktree's own branch. A task's branch takes a
+    /// commit only on the owner's word, so its work goes on another.
+    pub async fn save_uncommitted(&self, name: &str) -> Result<Option<Branch>> {
+        if !self.dir.join(WORKTREES).join(name).is_dir() {
+            return Ok(None);
+        }
         let Some(tip) = self.repo.tip(&self.branch(name)).await? else {
             let problem = format!("this is not a worktree on the branch {}", self.branch(name));
             let error = Error::refused(problem, "Move it out of the way, or delete it yourself");
             return Err(error.in_file(format!("{WORKTREES}/{name}")));
         };
-        let state = self.worktree(name, &tip).await?.state().await?;
+        let worktree = self.worktree(name, &tip).await?;
+        let state = worktree.state().await?;
         if state == self.repo.tree(&tip).await? {
             return Ok(None);
+        } else if Config::read(&self.dir)?.method != Method::Task {
+            worktree.commit_all("Save uncommitted work").await?;
+            return Ok(Some(self.branch(name)));
         }
         let branch = self.branch(&format!("uncommitted-{name}-{}", state.short()));
         self.repo.pick(&tip, &state, &branch, "Save uncommitted work").await?;
         Ok(Some(branch))
     }
+}
+
+pub fn repository(config: &Config) -> Result<&std::path::Path> {
+    config
+        .repo
+        .as_deref()
+        .ok_or_else(|| Error::refused("the run names no repository", "Set `repo`").in_file(CONFIG))
 }
 
 /// The run's name and a random ending. It is recorded, so a run that is moved keeps its branches and a new run
@@ -125,8 +155,7 @@ pub async fn clean(lock: &Lock) -> Result<Cleaned> {
     }
     let (workspace, folder) = (Workspace::open(lock).await?, lock.join(WORKTREES));
     let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
-    let checkouts = entries.filter(|entry| entry.path().is_dir());
-    let mut names: Vec<_> = checkouts.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    let mut names: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
     names.sort();
     for name in names {
         cleaned.saved.extend(workspace.save_uncommitted(&name).await?.map(|branch| (name, branch)));

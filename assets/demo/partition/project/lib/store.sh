@@ -1,0 +1,3 @@
+file=${NOTES:-notes.db}
+add() { echo "$1" >> "$file"; }
+list() { while read -r note; do echo "$note"; done < "$file"; }

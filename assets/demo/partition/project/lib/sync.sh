@@ -1,0 +1,1 @@
+sync_notes() { git add "$file" && git commit -m notes; }

@@ -1,0 +1,4 @@
+# Turns a title into the last part of a web address.
+slug() {
+  echo "$1"
+}
