@@ -171,7 +171,7 @@ pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
             settings: &settings,
             roles: Roles::new(&survey.plan)?,
             approval: approval.clone(),
-            result: steps.space.branch(&result_name),
+            result: steps.result(&result_name).await?,
             result_name,
             entries: RefCell::new(vec![Entry::default(); count]),
             recorded: Notify::new(),
@@ -192,7 +192,6 @@ fn write(engine: &Engine, name: &str, text: &str) -> Result<()> {
 impl Partition<'_, '_, '_> {
     async fn converge(&self) -> Result<Vec<String>> {
         let (engine, plan) = (self.steps.engine, &self.survey.plan);
-        self.steps.space.repo.ensure_branch(&self.result, &self.steps.base).await?;
         let mut result = vec![format!("The scopes that are done are on the branch {}.", self.result)];
         let write_map = |result: &[String]| {
             write(engine, WORK_MAP, &standing::work_map(plan, &self.entries.borrow(), result))

@@ -117,7 +117,7 @@ pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
     let race = Race {
         builder: Role::new(BUILDER.0, json!({"summary": line}))?,
         scorer: Role::new(SCORER.0, scoring)?,
-        result: steps.space.branch("result"),
+        result: steps.result("result").await?,
         record: RefCell::new(format!("# Race record\n\nThe base is {}.\n", steps.base)),
         changes: RefCell::default(),
         steps,
@@ -171,8 +171,7 @@ impl Race<'_, '_> {
         let (space, mut lines) =
             (&self.steps.space, vec!["It is accepted, and the attempts' branches are deleted.".to_owned()]);
         for Edited { place, tip, .. } in self.changes.take() {
-            space.save_uncommitted(&place).await?;
-            space.remove_worktree(&place).await?;
+            space.retire(&place).await?;
             let branch = space.branch(&place);
             match space.repo.tip(&branch).await? {
                 Some(now) if now != tip => {

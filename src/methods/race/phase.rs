@@ -48,7 +48,7 @@ impl Race<'_, '_> {
             let best = run.rounds(rounds).await?;
             let message = format!("{}: {}", phase.name, text::one_line(&phase.objective));
             self.steps.land(&best.edited.id, &best.edited, &self.result, &message).await?;
-            engine.remember(&landed, space.remove_worktree(&best.edited.place)).await?;
+            engine.remember(&landed, space.retire(&best.edited.place)).await?;
             run.note(&best, Some("winner"))?;
             run.trim(&best).await
         };
@@ -164,7 +164,8 @@ impl PhaseRun<'_, '_, '_> {
             }
         };
         race.changes.borrow_mut().push(trimmed.clone());
-        let lines = space.repo.added_lines(&self.base, &trimmed.tip).await?;
+        let lines =
+            engine.remember(&format!("lines {id}"), space.repo.added_lines(&self.base, &trimmed.tip)).await?;
         let mut files = vec![trimmed.diff.clone()];
         let fault = if lines >= score.lines {
             Some("it is no smaller".to_owned())

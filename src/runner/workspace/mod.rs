@@ -63,6 +63,12 @@ impl Workspace {
         self.repo.remove_worktrees(&self.dir.join(WORKTREES).join(&*name.parse::<Id>()?)).await.map(drop)
     }
 
+    /// The same for a worktree in which the owner may have worked. That work is first put on its branch.
+    pub async fn retire(&self, name: &str) -> Result<()> {
+        self.save_uncommitted(name).await?;
+        self.remove_worktree(name).await
+    }
+
     /// The user's checkout as it stands, as a commit. A branch holds it, so that git never collects it.
     pub async fn freeze(&self) -> Result<ObjectId> {
         let base = self.repo.freeze(self.dir.root()).await?;
@@ -88,7 +94,7 @@ impl Workspace {
     ///
     /// A launch that resumes looks for an agent's work on the worktree's own branch. A task's branch takes a
     /// commit only on the owner's word, so its work goes on another.
-    pub async fn save_uncommitted(&self, name: &str) -> Result<Option<Branch>> {
+    async fn save_uncommitted(&self, name: &str) -> Result<Option<Branch>> {
         if !self.dir.join(WORKTREES).join(name).is_dir() {
             return Ok(None);
         }

@@ -100,6 +100,19 @@ impl<'e, 'a> Steps<'e, 'a> {
         Ok(Self { engine, space, base, prompter, checking: Default::default() })
     }
 
+    /// A branch for results, which starts at the base. The journal says what has landed, so it is made only once.
+    pub async fn result(&self, name: &str) -> Result<Branch> {
+        let (repo, branch) = (&self.space.repo, self.space.branch(name));
+        self.engine.remember(&format!("made {name}"), repo.ensure_branch(&branch, &self.base)).await?;
+        let gone = || {
+            Error::refused(
+                format!("the branch {branch} has been deleted"),
+                "Put it back to go on with this job",
+            )
+        };
+        repo.tip(&branch).await?.map(|_| branch.clone()).ok_or_else(gone)
+    }
+
     /// A file of the run, as a prompt names it.
     pub fn path(&self, name: &str) -> String {
         self.engine.dir().join(name).display().to_string()
@@ -198,7 +211,9 @@ impl<'e, 'a> Steps<'e, 'a> {
                 self.space.repo.changes(base, &tip).await?.into_iter().map(|change| change.path).collect();
             Ok(Edited { id: id.clone(), place: place.to_owned(), base: base.clone(), tip, diff, changed })
         };
-        Ok((summary, self.engine.remember(&key, commit).await?))
+        // Such as a repository that it made inside its worktree, which is no reason to halt the other agents.
+        let uncommitted = |error| Hitch::Owner(format!("the work of {id} could not be committed: {error}"));
+        Ok((summary, self.engine.remember(&key, commit).await.map_err(uncommitted)?))
     }
 
     /// Has a checker read a change in its worktree.

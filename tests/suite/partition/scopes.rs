@@ -170,3 +170,20 @@ fn a_killed_launch_resumes_and_runs_nothing_twice_unasked() {
     bench.launch(&["2 of 2 scopes done"]);
     assert_eq!((&*bench.started(), &*bench.changed("result")), ("V-a-1 V-b-1 a b b", "a/new b/new"));
 }
+
+#[test]
+fn a_worktree_that_cannot_be_committed_blocks_only_its_scope() {
+    let bench = two("a) put a/new; git init -q a/inner ;; b) put b/new ;;");
+    bench.launch(&["1 of 2 scopes done", "the work of a could not be committed"]);
+    bench.sh("rm -rf ../run/worktrees/scope-a/a/inner");
+    bench.launch(&["2 of 2 scopes done"]);
+}
+
+#[test]
+fn a_deleted_result_branch_is_not_made_again_empty() {
+    let bench = two(BOTH);
+    bench.launch(&[]);
+    bench.sh(&format!("git branch -qD {}", bench.branch("result")));
+    let ran = bench.run(&["launch"]);
+    assert!(ran.code == 1 && ran.stderr.contains("/result has been deleted"), "{ran:?}");
+}
