@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 
 use super::chrome::{brief, since};
 use super::dashboard::Dashboard;
-use super::look::Look;
+use super::look::{Look, gist};
 use super::menu::{Item, Menu, Target, Topic};
 use super::theme::{PLAIN, Theme};
 use crate::board::search::{Found, Pattern};
@@ -68,7 +68,7 @@ pub fn activity<'a>(board: &'a Board, theme: &'a Theme) -> impl Iterator<Item = 
         )
     };
     board.feed.items().iter().rev().map(move |item| {
-        let label = item.at.and_then(clock).unwrap_or_else(|| "earlier".to_owned());
+        let label = item.at.and_then(clock).unwrap_or_default();
         Item {
             more: item.place.to_string(),
             ..Item::new(label, theme.faint, &item.text, Some(item.place.clone()))
@@ -90,7 +90,7 @@ fn findings(dashboard: &Dashboard, theme: &Theme) -> Vec<Item> {
     let item = |finding: Finding| {
         let label = text::join(finding.severity.as_deref().into_iter().chain([finding.verdict]), " ");
         let style = if finding.is_used { Look::of_checker(finding.state, theme).style } else { theme.faint };
-        let claim = finding.claim.as_deref().unwrap_or_else(|| dashboard.headline(&finding.unit));
+        let claim = finding.claim.as_deref().map(gist).unwrap_or_else(|| dashboard.headline(&finding.unit));
         let place = finding.place.unwrap_or_else(|| Place::file(finding.unit.report_name()));
         let source = if finding.claim.is_some() {
             ""

@@ -8,7 +8,7 @@ use crate::board::Board;
 use crate::rules::questions::Question;
 use crate::rules::standing::Answer;
 use crate::rules::states::{self, Activity, CheckerState, UnitState};
-use crate::rules::steps;
+use crate::rules::{findings, steps};
 use crate::rundir::report::Verdict;
 use crate::rundir::{Class, Id};
 
@@ -89,4 +89,12 @@ impl Look {
         };
         Self { sign, word, style }
     }
+}
+
+/// A claim less the number that a summary puts before it.
+pub fn gist(claim: &str) -> &str {
+    claim
+        .split_once('|')
+        .filter(|_| findings::severity(claim).is_some())
+        .map_or(claim, |(_, rest)| rest.trim_start())
 }

@@ -28,7 +28,11 @@ fn entry_line(line: &str, theme: &Theme) -> Line<'static> {
 pub fn lines(board: &Board, question: &Question, settings: &Settings) -> Vec<Line<'static>> {
     let theme = &settings.theme;
     let mut lines = standing(board, question, settings);
+    // The frame already gives the number.
     let text = question.text.strip_prefix("- ").unwrap_or(&question.text);
+    let text = text
+        .strip_prefix(&format!("**{}. ", question.id))
+        .map_or(text.to_owned(), |rest| format!("**{rest}"));
     lines.extend(text.lines().map(|line| entry_line(line.strip_prefix("  ").unwrap_or(line), theme)));
     if !question.facts.is_empty() {
         lines.extend([Line::default(), Line::styled("From the files", theme.heading())]);

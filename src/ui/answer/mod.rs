@@ -122,7 +122,11 @@ impl Form {
         drafts.keep(&implied_id(&self.question.subject), draft)
     }
 
+    /// Confirming a found line does not use the words of a draft, so they stay.
     pub fn drop_draft(&self, drafts: &mut Drafts) -> Result<()> {
+        if self.origin == Origin::Confirmed {
+            return Ok(());
+        }
         drafts.keep(&implied_id(&self.question.subject), Draft::default())
     }
 

@@ -252,7 +252,7 @@ impl Form {
         let scroll = (scrolled.lines.len() > self.picture.page()).then(|| hint(PageDown, "scroll"));
         let has_effects = effects::possible(&self.question.subject).len() > 1;
         let cited = self.question.evidence.len().min(9);
-        let digits = if cited == 1 { "1".to_owned() } else { format!("1-{cited}") };
+        let digits = if cited == 1 { "1".to_owned() } else { format!("1…{cited}") };
         let evidence =
             |prefix: &str| (cited > 0).then(|| fixed_hint(format!("{prefix}{digits}"), "evidence"));
         let effect = has_effects.then(|| hint(Next, "change effect"));

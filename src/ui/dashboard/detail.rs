@@ -8,11 +8,13 @@ use super::{Dashboard, Pane};
 use crate::board::source;
 use crate::rules::states::{self, UnitState};
 use crate::rundir::agent::Outcome;
+use crate::rundir::journal::Spend;
+use crate::rundir::layout::LOG;
 use crate::rundir::specs::{Pointers, Spec};
 use crate::rundir::{AtPath, Class, Id, Result, files, text};
 use crate::ui::chrome::brief;
 use crate::ui::keys::Action;
-use crate::ui::look::Look;
+use crate::ui::look::{Look, gist};
 use crate::ui::pager::paint::Syntax;
 use crate::ui::settings::Settings;
 use crate::ui::theme::{BOLD, Theme};
@@ -101,21 +103,18 @@ impl Dashboard {
         let is_blocked = |&unit: &usize| {
             matches!(board.units[unit].state, UnitState::Stopped | UnitState::Held | UnitState::NoResult)
         };
-        let blocked = units
-            .filter(is_blocked)
-            .take(MOST_LISTED)
-            .map(|unit| self.mention(&work.spec(unit).id, "", theme));
+        let blocked =
+            units.filter(is_blocked).take(MOST_LISTED).map(|unit| self.mention(&work.spec(unit).id, theme));
         detail.section("Not covered", "", blocked, theme);
         detail.section("Ledger", "", plain(&tally.ledger.to_string()), theme);
         detail
     }
 
-    fn mention(&self, id: &Id, about: &str, theme: &Theme) -> Line<'static> {
+    fn mention(&self, id: &Id, theme: &Theme) -> Line<'static> {
         let look = Look::of_id(&self.board, id, theme);
         Line::from(vec![
             Span::styled(format!("{} {} ", look.sign, cells::pad(look.word, 9)), look.style),
             Span::raw(id.to_string()),
-            Span::styled(format!(" {}", text::one_line(about)), theme.faint),
         ])
     }
 
@@ -139,14 +138,18 @@ impl Dashboard {
         }
         if let Some((of, _)) = id.verifies().filter(|_| unit.is_none()) {
             detail.section("Claim", "", states::claim(run, id).into_iter().flat_map(plain), theme);
-            detail.section("Verifies", "", [self.mention(&Id::new(of), "", theme)], theme);
+            detail.section("Verifies", "", [self.mention(&Id::new(of), theme)], theme);
         } else if let Some(group) = states::reads(run, id) {
             detail.section("Reads", "", plain(&text::join(group.iter().take(MOST_LISTED), " ")), theme);
         }
         if let Some(unit) = unit {
             let verifiers = board.verifiers_of(unit..unit + 1).iter();
-            let claims = verifiers.map(|verifier| {
-                self.mention(verifier, states::claim(run, verifier).unwrap_or_default(), theme)
+            let claims = verifiers.flat_map(|verifier| {
+                let claim =
+                    states::claim(run, verifier).map(|claim| format!("  {}", text::one_line(gist(claim))));
+                [self.mention(verifier, theme)]
+                    .into_iter()
+                    .chain(claim.map(|claim| Line::styled(claim, theme.faint)))
             });
             detail.section("Verifiers", "", claims, theme);
             self.describe_spec(
@@ -157,7 +160,7 @@ impl Dashboard {
             );
         }
         let logged = run.log.of(id).map(|event| numbered(event.line, &event.text, theme));
-        detail.section("Log", crate::rundir::layout::LOG, logged, theme);
+        detail.section("Log", LOG, logged, theme);
         self.describe_attempt(&mut detail, id, theme);
         if run.report(id).is_some() {
             detail.section("Report", &id.report_name(), self.head_of(&id.report_name(), theme), theme);
@@ -199,7 +202,8 @@ impl Dashboard {
             .as_ref()
             .zip(attempt.end.as_ref())
             .map(|(start, end)| brief(end.at.duration_since(start.at).unsigned_abs()));
-        let cost = attempt.end.iter().map(|end| crate::rundir::journal::Spend::from(end.usage).to_string());
+        let cost = attempt.end.iter().map(|end| Spend::from(end.usage));
+        let cost = cost.filter(|cost| *cost != Spend::default()).map(|cost| cost.to_string());
         let why = attempt.end.iter().filter_map(|end| match &end.outcome {
             Outcome::Result { .. } => None,
             Outcome::Stop { why, .. }

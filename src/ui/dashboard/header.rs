@@ -19,6 +19,8 @@ use crate::ui::chrome::{bar, brief, padded};
 use crate::ui::look::Look;
 use crate::ui::theme::{BOLD, PLAIN, Theme};
 
+const SHARED_ROW_WIDTH: u16 = 120;
+
 /// What stands at the left of a row, and at its right.
 pub type Row = (Line<'static>, Line<'static>);
 
@@ -46,9 +48,15 @@ impl Dashboard {
         let launches = self.board.run.journals.iter().filter(|(_, journal)| journal.launched.is_some());
         let unfinished =
             launches.filter(|(_, journal)| journal.finished.is_none() || journal.paused.is_some());
-        rows.extend(
-            unfinished.take(3).map(|(tag, journal)| (self.launch(tag, journal, theme), Line::default())),
-        );
+        for (n, (tag, journal)) in unfinished.take(3).enumerate() {
+            let launch = self.launch(tag, journal, theme);
+            // Where it can share the first row, the panes do not jump when a launch starts.
+            if n == 0 && width >= SHARED_ROW_WIDTH && journal.is_live && journal.paused.is_none() {
+                rows[0].0.spans.extend([Span::raw("   ")].into_iter().chain(launch));
+            } else {
+                rows.push((launch, Line::default()));
+            }
+        }
         rows
     }
 
@@ -70,7 +78,7 @@ impl Dashboard {
         let name = cells::wrap(&Span::raw(board.dir.name()).into(), room.saturating_sub(2).clamp(1, 32))
             .swap_remove(0)
             .to_string();
-        let bar_cells = room.saturating_sub(cells::width(&name) + 5).min(width / 3);
+        let bar_cells = room.saturating_sub(cells::width(&name) + 5).min(width / 5);
         let mut spans = Vec::from_iter((room > 8).then(|| Span::styled(name + "  ", theme.heading())));
         if bar_cells >= 6 && ledger.specs > 0 {
             spans.extend(progress(&board.total, bar_cells, theme).into_iter().chain([Span::raw("  ")]));

@@ -23,12 +23,12 @@ fn share(whole: u16, percent: usize) -> u16 {
     (usize::from(whole) * percent / 100) as u16
 }
 
-/// Deals out `rows`: first to those that have something to show, the weightier faster, then to `spare`.
-fn deal<const N: usize>(rows: u16, wants: [usize; N], weights: [usize; N], spare: usize) -> [usize; N] {
-    let mut dealt = [0; N];
+/// Deals out `rows`: first to the panes that have something to show, the weightier faster, then to the units.
+fn deal(rows: u16, wants: [usize; 5], weights: [usize; 5]) -> [usize; 5] {
+    let mut dealt = [0; 5];
     for _ in 0..rows {
-        let wanting = (0..N).filter(|&n| dealt[n] < wants[n].max(1));
-        dealt[wanting.min_by_key(|&n| dealt[n] * 60 / weights[n]).unwrap_or(spare)] += 1;
+        let wanting = (0..dealt.len()).filter(|&n| dealt[n] < wants[n].max(1));
+        dealt[wanting.min_by_key(|&n| dealt[n] * 60 / weights[n]).unwrap_or(Pane::Units as usize)] += 1;
     }
     dealt
 }
@@ -40,20 +40,19 @@ impl Layout {
         if zoomed || area.height < 11 {
             layout.panes[focus as usize] = area;
         } else if area.width >= GRID_WIDTH && area.height >= 18 {
-            layout.grid(area, wants);
+            layout.grid(area);
         } else {
             layout.stack(area, focus, wants);
         }
         layout
     }
 
-    fn grid(&mut self, area: Rect, [clusters, units, verifiers, critics, batch]: [usize; 5]) {
+    /// Nothing here depends on the run, so that no pane moves as it grows.
+    fn grid(&mut self, area: Rect) {
         let (left, right) = split_left(area, share(area.width, 60));
-        let wants = [clusters.max(units), verifiers.max(critics).max(3), batch.max(3)];
-        let [top, middle, _] = deal(left.height - 6, wants, [5, 3, 4], 0);
-        let (top, rest) = split_top(left, top + 2);
-        let (middle, batch) = split_top(rest, middle + 2);
-        let (clusters, units) = split_left(top, share(left.width, 36));
+        let (top, rest) = split_top(left, share(left.height, 46).into());
+        let (middle, batch) = split_top(rest, (rest.height / 2).into());
+        let (clusters, units) = split_left(top, share(left.width, 36).min(44));
         let (verifiers, critics) = split_left(middle, share(left.width, 56));
         self.panes = [clusters, units, verifiers, critics, batch];
         (self.detail, self.feed) =
@@ -68,7 +67,7 @@ impl Layout {
         weights[focus as usize] = 6;
         let mut y = left.y;
         self.is_stacked = true;
-        self.panes = deal(left.height - 6, wants, weights, Pane::Units as usize).map(|rows| {
+        self.panes = deal(left.height - 6, wants, weights).map(|rows| {
             let pane = Rect { y, height: rows as u16 + 2, ..left };
             y += rows as u16 + 1;
             pane

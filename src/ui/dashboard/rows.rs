@@ -14,7 +14,7 @@ use crate::rundir::{Class, Id, text};
 use crate::ui::cells::{self, pad};
 use crate::ui::chrome::{brief, since};
 use crate::ui::list::ListRow;
-use crate::ui::look::Look;
+use crate::ui::look::{Look, gist};
 use crate::ui::theme::{BOLD, PLAIN, Palette, Theme};
 
 const WHOLE_JOB: &str = "all";
@@ -86,7 +86,7 @@ impl Dashboard {
     pub fn headline(&self, id: &Id) -> &str {
         let run = &self.board.run;
         let note = run.note(id).map(|note| &*note.headline).filter(|headline| !headline.is_empty());
-        let claim = || (id.class() == Class::Verifier).then(|| states::claim(run, id))?;
+        let claim = || (id.class() == Class::Verifier).then(|| states::claim(run, id).map(gist))?;
         let opening = || {
             let digest = run.report(id).and_then(Report::digest)?;
             let verdict =
@@ -128,11 +128,14 @@ impl Dashboard {
             ),
             Span::styled(look.word, look.style),
         ];
-        if columns.width >= columns.name + STATE_WIDTH + 16 {
+        let is_roomy = columns.width >= columns.name + STATE_WIDTH + 16;
+        if is_roomy {
             let gap = " ".repeat(STATE_WIDTH.saturating_sub(look.word.len()) + 1);
             spans.push(Span::styled(gap + &text::one_line(&self.about(id)), theme.faint));
         }
-        ListRow(spans.into(), self.agent_note(id, look, theme))
+        let note = self.agent_note(id, look, is_roomy, theme);
+        let leaves_the_state = columns.name + look.word.len() + note.width() + 4 <= columns.width;
+        ListRow(spans.into(), if leaves_the_state { note } else { Line::default() })
     }
 
     /// A report that is not used is not quoted, or it would be taken for a result.
@@ -145,7 +148,7 @@ impl Dashboard {
             .filter(|group| !group.is_empty())
             .map(|group| text::count(group.len(), "report"));
         let parts = match id.class() {
-            Class::Verifier if is_blocked => [Some(state.claim_word()), states::claim(run, id)],
+            Class::Verifier if is_blocked => [Some(state.claim_word()), states::claim(run, id).map(gist)],
             _ if is_blocked => [hold, run.report(id).map(|_| "report not used")],
             Class::Critic => [group.as_deref(), Some(headline)],
             _ => [None, Some(headline)],
@@ -158,14 +161,14 @@ impl Dashboard {
     }
 
     /// How long an unfinished agent has been quiet, or that a report has been read.
-    fn agent_note(&self, id: &Id, look: Look, theme: &Theme) -> Line<'static> {
+    fn agent_note(&self, id: &Id, look: Look, is_roomy: bool, theme: &Theme) -> Line<'static> {
         let run = &self.board.run;
         let unfinished = run.report(id).filter(|_| look.word == UnitState::Writing.word());
         let running = match states::activity(run, id) {
             Some(Activity::Running(tag, start)) => Some((tag, since(start.at, self.now))),
             _ => None,
         };
-        let tag = running.map(|(tag, _)| format!("{tag} ")).unwrap_or_default();
+        let tag = running.filter(|_| is_roomy).map(|(tag, _)| format!("{tag} ")).unwrap_or_default();
         match (unfinished.map(|report| self.age(report.modified)), running.map(|(_, elapsed)| elapsed)) {
             (Some(quiet), _) | (None, Some(quiet)) if quiet >= STALL => {
                 Line::styled(format!("quiet {}", brief(quiet)), theme.attention)

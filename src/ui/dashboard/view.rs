@@ -142,6 +142,8 @@ impl Dashboard {
             question.map(|question| {
                 hint(Answer, if question.answer.is_some() { "answer again" } else { "answer" })
             }),
+        ];
+        let controls = [
             (can_launch && live.is_none()).then(|| hint(Launch, "launch")),
             live.map(|journal| hint(Pause, if journal.paused.is_some() { "resume" } else { "pause" })),
             is_running.then(|| hint(StopUnit, "stop")),
@@ -156,6 +158,8 @@ impl Dashboard {
                 .map(|_| hint(Open, "read")),
             has_files.then(|| hint(Attachments, "attached")),
             (self.open_questions() > 0).then(|| hint(NextQuestion, "next question")),
+        ];
+        let views = [
             (!self.warnings.is_empty()).then(|| hint(Warnings, "warnings")),
             Some(hint(Filter, "filter")),
             Some(hint(Next, "pane")),
@@ -166,6 +170,8 @@ impl Dashboard {
             Some(hint(Coverage, "coverage")),
             Some(hint(Activity, "activity")),
         ];
-        changes.into_iter().filter(|_| !self.options.read_only).chain(looks).flatten().collect()
+        let allowed = |_: &Option<Hint>| !self.options.read_only;
+        let first = changes.into_iter().filter(allowed).chain(looks);
+        first.chain(controls.into_iter().filter(allowed)).chain(views).flatten().collect()
     }
 }

@@ -1,0 +1,97 @@
+//! What a journal adds to the dashboard, and steering a launch from it.
+
+use serde_json::json;
+use unitboard::actions::batch;
+use unitboard::rules::decisions::Decision;
+use unitboard::rundir::batch::Draft;
+use unitboard::rundir::{Tag, journal};
+
+use super::orchard::Orchard;
+use super::terminal::{ENTER, Terminal};
+use crate::support::{Scratch, wait_until};
+
+/// The demo's run, played until it needs the owner.
+fn played() -> Scratch {
+    let run = Scratch::empty();
+    run.ok(&["demo", run.run.to_str().unwrap(), "--headless"]);
+    run
+}
+
+fn dashboard(run: &Scratch) -> Terminal {
+    let mut screen = Terminal::start(&mut run.command(&[]), 140, 36);
+    screen.sees("scripted demo · inputs ok · specs ok");
+    screen
+}
+
+#[test]
+fn findings_prompts_transcripts_and_coverage_are_a_key_away() {
+    let run = played();
+    let mut screen = dashboard(&run);
+    let findings = screen.press("F").sees("Findings").text();
+    assert!(findings.find("high CONFIRMED").unwrap() < findings.find("high REFUTED").unwrap());
+    screen.press("q2gp").sees("runs/R1/prompts/").press("qt").sees("runs/R1/transcripts/");
+    assert!(!screen.press("qc").sees("─ Coverage ─").sees("specs=15").text().contains("**"));
+}
+
+#[test]
+fn a_launch_is_previewed_paused_and_resumed_and_outlives_the_screen() {
+    let run = played();
+    let mut config: toml::Table = run.read("unitboard.toml").parse().unwrap();
+    let gate = r#"until [ -e "$HOME/go" ] || [ ! -d "$HOME" ]; do sleep 0.02; done; exec "$@""#;
+    let command = config["agent"]["command"].as_array_mut().unwrap();
+    command.splice(..0, ["sh", "-c", gate, "sh"].map(toml::Value::from));
+    run.write("unitboard.toml", config.to_string());
+
+    let mut screen = dashboard(&run);
+    screen.press("/HELD,\raa").sees("Your words").press(ENTER).sees("Record this?").press("y");
+    screen.sees("x release CL3.0.0-04").press("x").sees("· 0 held ·");
+    screen.press("1gjL").sees("Launch this?").sees("Estimated cost").press("y").sees("▸ R3 · 1 running");
+    screen.press("P").sees("R3 paused").press("P").loses("R3 paused");
+    screen.hang_up().exit();
+
+    std::fs::write(run.home.join("go"), "").unwrap();
+    wait_until("the launch to end", || !journal::is_live(&run.dir(), &Tag::new("R3")));
+    assert_eq!(run.row("CL3.0.0-04")["state"], "reported");
+}
+
+#[test]
+fn a_methods_note_is_shown_and_its_diff_opens_in_colour() {
+    let run = Orchard::new();
+    let note =
+        json!({"headline": "green, 12 lines", "lines": ["all tests pass"], "files": ["runs/R1/a.diff"]});
+    run.write("runs/R1/a.diff", "@@ -1 +1 @@\n-old gate\n+new gate\n");
+    run.write(
+        "runs/R1/journal.jsonl",
+        format!("{}\n", json!({"event": "note", "id": "CL2.0-01", "note": note})),
+    );
+    let mut screen = run.dashboard(140, 30);
+    screen.sees("reported  green, 12 lines").press("2g").sees("all tests pass").press("d").sees("+new gate");
+    let colour = |row| screen.screen().cell(row, 1).unwrap().fgcolor();
+    let row = screen.text().lines().position(|line| line.contains("-old gate")).unwrap() as u16;
+    assert!(colour(row) != colour(row + 1) && colour(row) != vt100::Color::Default);
+}
+
+#[test]
+fn lessons_take_one_key_each() {
+    let run = Orchard::new();
+    let lessons = ["prune late", "water early"].map(|title| {
+        let options = vec!["accept".to_owned(), "reject".to_owned()];
+        Decision {
+            key: format!("lesson-{}", &title[..5]),
+            draft: Draft { title: title.into(), options, ..Draft::default() },
+        }
+    });
+    for lesson in &lessons {
+        batch::ask(&run.dir().lock().unwrap(), lesson).unwrap();
+    }
+    let mut screen = run.dashboard(140, 30);
+    screen
+        .press("/lesson-\rg")
+        .sees("╭─ B8 · open")
+        .press("+")
+        .sees("╭─ B9 · open")
+        .press("-")
+        .sees("7 need you");
+    let receipts = unitboard::board::read(&run.dir()).unwrap().receipts;
+    assert_eq!(lessons.map(|lesson| lesson.decided(&receipts).unwrap().option), [0, 1]);
+}
