@@ -6,6 +6,7 @@ use crate::rules::gaps::{self, Approval};
 use crate::rules::states::{self, CheckerState, UnitState};
 use crate::rules::{drafts, holds, ledger};
 use crate::rundir::log::{Event, Kind};
+use crate::rundir::markdown::plain;
 use crate::rundir::sums::{Record, Verdict};
 use crate::rundir::{Class, Error, Id, Result, RunDir, text};
 
@@ -40,15 +41,6 @@ pub fn claimable(board: &Board) -> Result<()> {
     board.total.ledger.clean(ledger::awaited(&run.work, &run.log, &run.reports))
 }
 
-/// Outside text as one line that Markdown shows as it is.
-fn plain(text: &str) -> String {
-    let mut line = String::new();
-    for c in text::one_line(text).chars() {
-        line.extend("\\`*<[".contains(c).then_some('\\').into_iter().chain([c]));
-    }
-    line
-}
-
 /// The statement, as Markdown.
 pub fn statement(board: &Board) -> String {
     let found = findings::all(&board.run);
@@ -72,6 +64,8 @@ pub fn statement(board: &Board) -> String {
         sections.push((title, verdict == "CONFIRMED", lines.collect()));
     }
     sections.push(("Gaps sent to the owner", true, gap_lines(board)));
+    let accepted = super::repo::accepted(&board.dir).iter().map(|line| plain(line)).collect();
+    sections.push(("Changes to the repository during the job", false, accepted));
     let open = board.questions.all.iter().filter(|question| question.needs_owner());
     let open = open.map(|question| format!("{}: {}", plain(&question.id), plain(&question.title)));
     sections.push(("Waiting for the owner", false, open.collect()));

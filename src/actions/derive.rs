@@ -72,6 +72,7 @@ fn of_changelog(dir: &RunDir, source: String) -> Result<Survey> {
     let counts = [(bullets, "bullet"), (prose, "paragraph"), (log.releases.len(), "release")];
     survey.notes.push(text::join(counts.map(|(n, noun)| text::count(n, noun)), ", "));
     survey.notes.extend(left_out("left out, as the introduction", &log.introduction));
+    survey.notes.extend(left_out("bullets in code blocks, read with the entry around them", &log.in_code));
     survey.notes.extend(left_out("left out, as headings", &log.headings));
     survey.notes.extend(left_out("left out, as links, rules and comments", &log.markup));
     Ok(survey)

@@ -226,6 +226,7 @@ fn account(lock: &Lock, run: &mut Run, tag: &Tag, mut agents: Vec<Ran>) -> Resul
             estimate: usage,
             claim,
             reads,
+            about: Vec::new(),
         }));
         records.push(Record::Ended { id, at, outcome, usage });
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::rundir::{Error, Lock, Result, RunDir, Tag, sums, text};
+use crate::rundir::{AtPath, Error, Lock, Result, RunDir, Tag, sums, text};
 
 pub const FOLDER: &str = "repo";
 
@@ -17,12 +17,20 @@ const PARTS: [(&str, &str); 3] = [
 
 type State = [String; 3];
 
+/// One line for each time that a new state was accepted.
+const ACCEPTED: &str = "repo/accepted.txt";
+
 fn before_file(part: &str) -> String {
     format!("{FOLDER}/{part}-before.txt")
 }
 
-fn after_file(part: &str, tag: &str) -> String {
-    format!("{FOLDER}/{part}-after-{tag}.txt")
+fn after_file(folder: &str, part: &str, tag: &str) -> String {
+    format!("{folder}/{part}-after-{tag}.txt")
+}
+
+/// Where the records made before the `n`th accepted state are kept.
+fn earlier_folder(n: usize) -> String {
+    format!("{FOLDER}/earlier-{n}")
 }
 
 /// Runs git so that it writes nothing and starts no hook. Exit code 1 is an empty answer.
@@ -74,17 +82,15 @@ pub fn is_recorded(dir: &RunDir) -> bool {
     dir.join(before_file("head")).exists()
 }
 
+fn write_before(lock: &Lock, state: State) -> Result<()> {
+    // The head goes last, since it is what marks the record as made.
+    PARTS.iter().zip(state).rev().try_for_each(|((part, _), text)| lock.write(&before_file(part), text))
+}
+
 /// Records the state unless it is on record already. Returns whether there is a record: a plain folder has none.
 pub fn record_before(lock: &Lock, repo: &Path) -> Result<bool> {
-    if !is_recorded(lock)
-        && let Some(state) = state(repo)?
-    {
-        // The head goes last, since it is what marks the record as made.
-        PARTS
-            .iter()
-            .zip(state)
-            .rev()
-            .try_for_each(|((part, _), text)| lock.write(&before_file(part), text))?;
+    if !is_recorded(lock) {
+        state(repo)?.into_iter().try_for_each(|state| write_before(lock, state))?;
     }
     Ok(is_recorded(lock))
 }
@@ -99,16 +105,63 @@ pub fn compare_after(lock: &Lock, repo: &Path, tag: &Tag) -> Result<Vec<Error>> 
     if !is_recorded(lock) {
         return Ok(Vec::new());
     }
+    let (now, file) = (state(repo)?.unwrap_or_default(), |part: &str| after_file(FOLDER, part, tag));
+    PARTS.iter().zip(&now).try_for_each(|((part, _), text)| lock.write(&file(part), text))?;
+    differences(lock, now.map(Some), file)
+}
+
+/// Makes the present state the one to compare with, and keeps the old records. Returns the line that says so.
+pub fn accept(lock: &Lock, repo: &Path, why: &str) -> Result<String> {
     let now = state(repo)?.unwrap_or_default();
-    PARTS.iter().zip(&now).try_for_each(|((part, _), text)| lock.write(&after_file(part, tag), text))?;
-    differences(lock, now.map(Some), |part| after_file(part, tag))
+    let changes = differences(lock, now.clone().map(Some), before_file)?;
+    if changes.is_empty() || why.trim().is_empty() {
+        let problem = if changes.is_empty() {
+            "the repository does not differ from a record"
+        } else {
+            "no reason is given"
+        };
+        return Err(Error::refused(problem, "Accept only a change that you can account for").in_file(FOLDER));
+    }
+    let earlier = earlier_folder(accepted(lock).len() + 1);
+    let entries = std::fs::read_dir(lock.join(FOLDER)).at_path(FOLDER)?.flatten();
+    let names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    for name in names.iter().filter(|name| name.contains("-before.") || name.contains("-after-")) {
+        lock.write(
+            &format!("{earlier}/{name}"),
+            lock.read(&format!("{FOLDER}/{name}"))?.unwrap_or_default(),
+        )?;
+    }
+    let what = text::join(changes.iter().map(|change| &change.problem), "; ");
+    let line = text::one_line(&format!(
+        "{}: {what}. Accepted by the lead: \"{why}\" ({earlier})",
+        crate::rundir::today()
+    ));
+    lock.append(ACCEPTED, &line)?;
+    for name in names.iter().filter(|name| name.contains("-after-")) {
+        std::fs::remove_file(lock.join(FOLDER).join(name)).at_path(FOLDER)?;
+    }
+    write_before(lock, now)?;
+    Ok(line)
+}
+
+pub fn accepted(dir: &RunDir) -> Vec<String> {
+    match dir.read_text(ACCEPTED) {
+        Ok(text) => text.unwrap_or_default().lines().map(str::to_owned).collect(),
+        Err(error) => vec![error.to_string()],
+    }
 }
 
 /// How the state on record after `tag` differs from the state before. `None` if there is no such record.
+///
+/// A difference that has been accepted since is no longer one.
 pub fn recorded_after(dir: &RunDir, tag: &str) -> Result<Option<Vec<Error>>> {
-    let [head, status, edits] = PARTS.map(|(part, _)| dir.read_text(&after_file(part, tag)));
-    let Some(head) = head? else { return Ok(None) };
-    differences(dir, [Some(head), status?, edits?], |part| after_file(part, tag)).map(Some)
+    let file = |part: &str| after_file(FOLDER, part, tag);
+    let [head, status, edits] = PARTS.map(|(part, _)| dir.read_text(&file(part)));
+    let Some(head) = head? else {
+        let mut earlier = (1..=accepted(dir).len()).map(earlier_folder);
+        return Ok(earlier.any(|folder| dir.join(after_file(&folder, "head", tag)).exists()).then(Vec::new));
+    };
+    differences(dir, [Some(head), status?, edits?], file).map(Some)
 }
 
 fn differences(dir: &RunDir, now: [Option<String>; 3], file: impl Fn(&str) -> String) -> Result<Vec<Error>> {
@@ -122,7 +175,7 @@ fn differences(dir: &RunDir, now: [Option<String>; 3], file: impl Fn(&str) -> St
                 crate::rules::drafts::listing(before.symmetric_difference(&now).map(|line| line.trim()));
             let problem =
                 if *part == "status" { format!("{problem}: {lines}") } else { (*problem).to_owned() };
-            let remedy = "Find what changed it, and put it back before anything else runs";
+            let remedy = "Put it back, or if no agent did it, run `unitboard repo --accept REASON`";
             found.push(Error::refused(problem, remedy).in_file(file(part)));
         }
     }

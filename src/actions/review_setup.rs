@@ -34,13 +34,13 @@ fn evidence_blank() -> String {
 /// Makes a review's run directory. With nothing wanted, it is left to be frozen later. Returns what was done.
 pub fn init(
     path: &Path,
-    repo: Option<PathBuf>,
+    new: NewRun,
     question: Option<&str>,
     (wanted, sizes): (&Wanted, Sizes),
     progress: Progress,
 ) -> Result<(RunDir, Vec<String>)> {
     let templates = BUILT_IN.iter().map(|(name, text)| (prompt::template_file(name), (*text).to_owned()));
-    let new = NewRun { repo, files: templates.collect(), ..NewRun::default() };
+    let new = NewRun { files: templates.collect(), ..new };
     setup::create(path, &new, |lock| {
         let repo = Config::read(lock)?.repo;
         let blank = format!("{BLANK}: why the job is run, and its one question>>");

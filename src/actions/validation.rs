@@ -252,6 +252,7 @@ fn repository(board: &Board, item: &mut Item) -> Result<()> {
         item.cannot_tell("that it is, since its state was not recorded before the first launch");
         return Ok(());
     }
+    item.shown.extend(repo::accepted(&board.dir));
     let tags: std::collections::BTreeSet<_> =
         board.run.journals.keys().chain(board.run.gaps.keys()).collect();
     for tag in tags {

@@ -7,6 +7,8 @@ use regex::Regex;
 /// The release of whatever is listed ahead of the first heading that names one.
 const PREAMBLE: &str = "preamble";
 const RELEASE_CHARS: usize = 60;
+/// A code block or comment that is still open after this many lines is taken for one never closed.
+const LONGEST_BLOCK: usize = 500;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
@@ -26,6 +28,8 @@ pub struct Changelog {
     pub introduction: Vec<u32>,
     pub headings: Vec<u32>,
     pub markup: Vec<u32>,
+    /// Lines that look like bullets and are inside a code block, so part of the entry that holds it.
+    pub in_code: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,38 +99,38 @@ fn is_underline(line: &str) -> Option<usize> {
     (line.trim_end().len() >= 3).then_some(level + 1)
 }
 
+/// How many lines the code block or comment that opens `lines` takes, if it is ever closed.
+fn hidden_lines(lines: &[&str]) -> Option<(usize, Line<'static>)> {
+    let (first, rest) = lines.split_first()?;
+    let (bare, mut rest) = (first.trim(), rest.iter().take(LONGEST_BLOCK));
+    if bare.starts_with("<!--") && !bare.contains("-->") {
+        return Some((rest.position(|line| line.contains("-->"))? + 2, Line::Markup));
+    }
+    let mark = bare.chars().next().filter(|mark| "`~".contains(*mark))?;
+    let (fence, info) = bare.split_at(bare.len() - bare.trim_start_matches(mark).len());
+    if fence.len() < 3 || info.contains(mark) {
+        return None;
+    }
+    let closes = |line: &str| line.trim().starts_with(fence) && line.trim().chars().all(|c| c == mark);
+    // A fence that its writer forgot to close must not swallow the entries and releases after it.
+    let is_outside = |line: &str| {
+        (line.starts_with("## ") && named(line).is_some_and(|found| found.leads))
+            || (first.starts_with(' ') && line.starts_with(['-', '*']) && BULLET.is_match(line))
+    };
+    let (at, line) = rest.enumerate().find(|(_, line)| closes(line) || is_outside(line))?;
+    closes(line).then_some((at + 2, Line::Code))
+}
+
 fn classify<'a>(lines: &[&'a str]) -> Vec<Line<'a>> {
     let mut classes = Vec::with_capacity(lines.len());
     let mut at = 0;
-    // Once a search for one of these has failed, no later one can succeed.
-    let mut never_closed: Vec<&str> = Vec::new();
     while let Some(&line) = lines.get(at) {
         let bare = line.trim();
-        let hider = [("```", "```", Line::Code), ("~~~", "~~~", Line::Code), ("<!--", "-->", Line::Markup)]
-            .into_iter()
-            .find(|(opens, closes, _)| {
-                bare.strip_prefix(opens)
-                    .is_some_and(|rest| !rest.trim_start_matches(['`', '~']).contains(closes))
-            });
-        let is_under_text = classes.last().is_some_and(|last| matches!(last, Line::Heading(..)));
-        if let Some((_, closes, class)) = hider.filter(|(_, closes, _)| !never_closed.contains(closes))
-            && !(is_under_text && is_underline(line).is_some())
-        {
-            // A fence that its writer forgot to close must not swallow the releases after it.
-            let is_release =
-                |line: &str| line.starts_with("## ") && named(line).is_some_and(|found| found.leads);
-            let end = lines[at + 1..]
-                .iter()
-                .position(|line| line.contains(closes) || (class == Line::Code && is_release(line)));
-            match end.map(|end| (end, lines[at + 1 + end].contains(closes))) {
-                Some((end, true)) => {
-                    classes.resize(at + end + 2, class);
-                    at = classes.len();
-                    continue;
-                }
-                None => never_closed.push(closes),
-                Some(_) => {}
-            }
+        let underlines = matches!(classes.last(), Some(Line::Heading(..))) && is_underline(line).is_some();
+        if let Some((length, class)) = hidden_lines(&lines[at..]).filter(|_| !underlines) {
+            at += length;
+            classes.resize(at, class);
+            continue;
         }
         let hashes = bare.len() - bare.trim_start_matches('#').len();
         let indent = line.len() - line.trim_start().len();
@@ -192,6 +196,7 @@ pub fn parse(text: &str) -> Changelog {
             log.releases.push((name.clone(), number));
             (release, level) = (Some(name), depth);
         }
+        log.in_code.extend((class == Line::Code && BULLET.is_match(line)).then_some(number));
         let is_indented = line.starts_with([' ', '\t']);
         let follows_blank = at > 0 && classes[at - 1] == Line::Blank;
         let mut entry = |is_bullet| {

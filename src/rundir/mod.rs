@@ -11,6 +11,7 @@ pub mod ids;
 pub mod journal;
 pub mod layout;
 pub mod log;
+pub mod markdown;
 pub mod partition;
 pub mod personal;
 pub mod race;

@@ -14,6 +14,7 @@ use crate::rundir::gaps::Reading;
 use crate::rundir::{Id, Result, RunDir, Tag, text};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Add an entry to OWNER-QUESTIONS.md for each pending decision that has none, and check the file
     #[command(after_help = "Examples:
@@ -60,6 +61,7 @@ pub enum Command {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Gaps {
     /// Record a launch's gaps; `import` and `launch` do this themselves
     #[command(after_help = "Example:\n  unitboard gaps record R1 gaps.json")]
@@ -155,6 +157,13 @@ impl Gaps {
             Self::SecondRead { tag, file } => {
                 let (mut run, lock) = open()?;
                 let ((name, text), held) = (record::read_given(&file)?, holds::held_list(&run));
+                let modified =
+                    |path: &std::path::Path| path.metadata().and_then(|found| found.modified()).ok();
+                if !held.is_empty() && modified(&file) < modified(&dir.join(crate::rundir::layout::LOG)) {
+                    output::warn(
+                        "the log has changed since this file was written; if the held list grew, read the gaps again",
+                    );
+                }
                 let readings = gaps::second_read(&lock, &mut run, &tag, (&name, &text), &held)?;
                 let counts = [Reading::Clear, Reading::Borderline, Reading::Covers].map(|wanted| {
                     format!("{} {}", readings.values().filter(|&&read| read == wanted).count(), wanted.word())

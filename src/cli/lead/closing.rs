@@ -11,6 +11,7 @@ use crate::rundir::{Error, Result, text};
 const SHOWN: usize = 20;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write and print COVERAGE.md: what was covered, what was not, and the findings by verdict
     #[command(after_help = "Examples:\n  unitboard coverage\n  unitboard coverage --json")]

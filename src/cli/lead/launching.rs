@@ -1,6 +1,6 @@
 //! Around a launch: what may start and with which prompt, the pilot, the repository, and what came back.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -17,6 +17,7 @@ use crate::rundir::transcript::Ended;
 use crate::rundir::{AtPath, Error, Id, Result, RunDir, Tag, layout, text};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Print the exact prompt of a unit, or the saved prompt of a verifier or critic
     #[command(after_help = "Example:\n  unitboard prompt CL1.2.0-01")]
@@ -57,11 +58,16 @@ pub enum Command {
         json: bool,
     },
     /// Record the repository's HEAD and status the first time, and afterwards compare them
-    #[command(after_help = "Examples:\n  unitboard repo\n  unitboard repo --after R1")]
+    #[command(
+        after_help = "Examples:\n  unitboard repo\n  unitboard repo --after R1\n  unitboard repo --accept 'I committed the README.'"
+    )]
     Repo {
         /// Also keep the state as this launch left it
         #[arg(long, value_name = "TAG")]
         after: Option<Tag>,
+        /// Take a changed state as the one to compare with from now on. The coverage statement quotes the reason
+        #[arg(long, value_name = "REASON", conflicts_with_all = ["after", "json"])]
+        accept: Option<String>,
         /// The repository [default: repo in unitboard.toml]
         #[arg(long, value_name = "DIR")]
         repo: Option<PathBuf>,
@@ -169,7 +175,17 @@ impl Command {
                     format!("Noted as read: {}. The pilot, {name}, {verdict}.", text::join(&read, ", "));
                 conclude(Checked { faults: Vec::new(), notes: [faults, notes].concat() }, &said, json)
             }
-            Self::Repo { after, repo, json } => repository(&dir, repo, after, json),
+            Self::Repo { after, accept, repo, json } => {
+                let unnamed = || {
+                    Error::could_not_look("no repository is set", "Name it with --repo")
+                        .in_file(layout::CONFIG)
+                };
+                let path = repo.or(Config::read(&dir)?.repo).ok_or_else(unnamed)?;
+                match accept {
+                    Some(why) => output::say(repo::accept(&dir.lock()?, &path, &why)?),
+                    None => repository(&dir, &path, after, json),
+                }
+            }
             Self::Import { file } => say_all(import::returned(&dir, &file)?),
             Self::Halted { clusters, tag, transcripts } => {
                 let agents =
@@ -206,23 +222,20 @@ fn prompt(dir: &RunDir, id: &Id, tag: Option<Tag>) -> Result<String> {
         .prompt(spec, &config.agent_for("unit").kind.report_target(&dir.report(id), &scratch))
 }
 
-fn repository(dir: &RunDir, named: Option<PathBuf>, after: Option<Tag>, json: bool) -> Result<()> {
-    let unnamed =
-        || Error::could_not_look("no repository is set", "Name it with --repo").in_file(layout::CONFIG);
-    let path = named.or(Config::read(dir)?.repo).ok_or_else(unnamed)?;
+fn repository(dir: &RunDir, path: &Path, after: Option<Tag>, json: bool) -> Result<()> {
     let faults = match (repo::is_recorded(dir), after) {
-        (true, None) => repo::compare(dir, &path)?,
-        (true, Some(tag)) => repo::compare_after(&dir.lock()?, &path, &tag)?,
+        (true, None) => repo::compare(dir, path)?,
+        (true, Some(tag)) => repo::compare_after(&dir.lock()?, path, &tag)?,
         (false, Some(_)) => {
             let remedy = "Run `unitboard repo` before a launch";
             return Err(Error::could_not_look("there is no earlier state to compare with", remedy)
                 .in_file(repo::FOLDER));
         }
-        (false, None) if repo::record_before(&dir.lock()?, &path)? => {
+        (false, None) if repo::record_before(&dir.lock()?, path)? => {
             return conclude(Checked::default(), "Recorded the repository's HEAD and status.", json);
         }
         (false, None) => {
-            let path = std::path::absolute(&path).at_path(&path)?;
+            let path = std::path::absolute(path).at_path(path)?;
             return Err(Error::could_not_look("this is in no git repository", "Check the path")
                 .in_file(path.to_string_lossy()));
         }

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use super::{Context, output};
 use crate::rules::checked::Checked;
+use crate::rundir::agent::AgentKind;
 use crate::rundir::{Error, Result};
 
 #[derive(clap::Subcommand)]
@@ -32,6 +33,27 @@ impl Command {
             Self::Closing(command) => command.run(context),
         }?;
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct AgentChoice {
+    /// The agent CLI that `launch` starts; for `command`, set its command in unitboard.toml [default: claude]
+    #[arg(long, value_name = "KIND")]
+    agent: Option<AgentKind>,
+    /// Its model [default: the CLI's own]
+    #[arg(long)]
+    model: Option<String>,
+}
+
+impl AgentChoice {
+    /// The `[agent]` table of `unitboard.toml`, or nothing.
+    pub fn settings(&self) -> String {
+        let kind = self.agent.map(|kind| ("kind", format!("{kind:?}").to_lowercase()));
+        let keys = kind.into_iter().chain(self.model.clone().map(|model| ("model", model)));
+        let lines: String =
+            keys.map(|(key, value)| format!("{key} = {}\n", toml::Value::from(value))).collect();
+        if lines.is_empty() { lines } else { format!("[agent]\n{lines}") }
     }
 }
 

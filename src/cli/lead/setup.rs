@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::super::stops::Unverified;
-use super::{Context, conclude, output, say_all};
+use super::{AgentChoice, Context, conclude, output, say_all};
 use crate::actions::derive::{self, Sizes, Source};
 use crate::actions::prompt::Prompter;
 use crate::actions::review_setup::{self, Progress, Wanted};
+use crate::actions::setup::NewRun;
 use crate::actions::{check, record, setup};
 use crate::board;
 use crate::rundir::{Result, Run, RunDir, text};
@@ -35,6 +36,7 @@ pub struct Found {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Make a review: its run directory, brief and templates, frozen inputs and recorded units
     #[command(after_help = "Examples:
@@ -69,6 +71,8 @@ pub enum Command {
         /// A file or folder to freeze as evidence, with no units of its own
         #[arg(long, value_name = "PATH")]
         with: Vec<PathBuf>,
+        #[command(flatten)]
+        agent: AgentChoice,
         #[command(flatten)]
         sizing: Sizing,
     },
@@ -114,6 +118,7 @@ pub enum Command {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Kind {
     /// The entries of a changelog
     Cl {
@@ -161,13 +166,26 @@ fn with_progress<T>(work: impl FnOnce(Progress) -> T) -> T {
 impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
-            Self::Init { dir, repo, question, changelog, since, rows, group_by, found, with, sizing } => {
+            Self::Init {
+                dir,
+                repo,
+                question,
+                changelog,
+                since,
+                rows,
+                group_by,
+                found,
+                with,
+                agent,
+                sizing,
+            } => {
                 let here = std::env::current_dir().unwrap_or_default();
                 let repo = repo.or_else(|| setup::repository_around(&here).map(PathBuf::from));
                 let Found { files, issues } = found;
                 let wanted = Wanted { changelog, since, rows, group_by, files, issues, evidence: with };
                 let (run, said) = with_progress(|progress| {
-                    review_setup::init(&dir, repo, question.as_deref(), (&wanted, sizing.sizes()), progress)
+                    let new = NewRun { repo, settings: agent.settings(), ..NewRun::default() };
+                    review_setup::init(&dir, new, question.as_deref(), (&wanted, sizing.sizes()), progress)
                 })?;
                 say_all(said)?;
                 output::say(format_args!(
