@@ -141,7 +141,7 @@ impl ScopeRun<'_, '_, '_, '_> {
         if let (Dispatch::Blocked(why), Some(last)) = (&outcome, self.entry.agents.last()) {
             let words = self.ask(questions::blocked(self.scope, why, last), why).await?.words;
             let id = Id::new(format!("{}.again", self.scope.name()));
-            self.steps.engine.add_specs(&id, &[map::spec(self.scope, id.clone(), "scope")])?;
+            self.add_spec(&id, "scope")?;
             outcome = self.dispatch(id, &start, format!("The job's owner adds: {words}")).await?;
         }
         Err(Hitch::Owner(match outcome {
@@ -189,7 +189,7 @@ impl ScopeRun<'_, '_, '_, '_> {
                 let fixers = text::count(fixes - 1, "fixer");
                 return Ok(Dispatch::Blocked(format!("after {fixers} this still blocks: {finding}")));
             }
-            steps.engine.add_specs(&id, &[map::spec(self.scope, id.clone(), "fix")])?;
+            self.add_spec(&id, "fix")?;
             let review = steps.path(&Id::verifier(&edited.id, 1).report_name());
             let values = [
                 ("scope_brief", &*self.brief),
@@ -201,6 +201,12 @@ impl ScopeRun<'_, '_, '_, '_> {
             job = self.reading(steps.job(id, &roles.worker(self.scope, FIXER), FIXER, &place, &values)?);
             from = edited.tip;
         }
+    }
+
+    /// A spec file is never rewritten, so each later agent has its own, named to sort beside its wave.
+    fn add_spec(&self, id: &Id, kind: &str) -> Result<()> {
+        let cluster = format!("{}_{id}", self.job.survey.map.cluster(self.n));
+        self.steps.engine.add_specs(&cluster, &[map::spec(self.scope, id.clone(), kind)])
     }
 
     fn ancestors_are_sound(&self) -> Step<()> {

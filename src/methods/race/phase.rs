@@ -31,6 +31,8 @@ pub struct PhaseRun<'r, 'e, 'a> {
     pub objective: String,
     /// Those of the rounds so far.
     pub entrants: Vec<Entrant>,
+    /// One of them was cut short, which holds the trim as it does any further attempt.
+    is_held: bool,
 }
 
 impl Race<'_, '_> {
@@ -42,7 +44,16 @@ impl Race<'_, '_> {
         };
         let (base, raises, rounds) = engine.remember(&format!("phase {}", phase.name), begin).await?;
         let objective = record::objective(phase, &self.settings.protect);
-        let mut run = PhaseRun { race: self, phase, cluster, base, raises, objective, entrants: Vec::new() };
+        let mut run = PhaseRun {
+            race: self,
+            phase,
+            cluster,
+            base,
+            raises,
+            objective,
+            entrants: Vec::new(),
+            is_held: false,
+        };
         let landed = format!("landed {}", phase.name);
         let whole = async {
             let best = run.rounds(rounds).await?;
@@ -93,7 +104,8 @@ impl PhaseRun<'_, '_, '_> {
                 .filter(|winner| best.as_ref().is_none_or(|best| winner.score.replaces(&best.score, phase)))
                 .or(best);
             self.entrants.extend(entrants);
-            if !goes_on || round.is_cut_short {
+            self.is_held = round.is_cut_short;
+            if !goes_on || self.is_held {
                 break;
             }
         }
@@ -138,7 +150,7 @@ impl PhaseRun<'_, '_, '_> {
             let parts = [format!("{} won with {}", score.id, score.size(phase))].into_iter().chain(trim);
             Win { line: text::join(parts.chain(record::unmet(phase, score)), "; "), diff: diff.clone() }
         };
-        if phase.is_text() {
+        if phase.is_text() || self.is_held {
             return Ok(win(None, &won.diff));
         }
         let (id, place) = (Id::new(format!("X-trim-{}", phase.name)), format!("{}.trim", phase.name));
@@ -182,7 +194,7 @@ impl PhaseRun<'_, '_, '_> {
         };
         let size = text::count(lines, "line");
         let headline =
-            fault.as_ref().map_or(format!("{size} · kept"), |fault| format!("{size} · not kept: {fault}"));
+            fault.as_ref().map_or(format!("kept · {size}"), |fault| format!("not kept · {size} · {fault}"));
         engine.note(&id, Note { headline, lines: Vec::new(), files })?;
         let close = async {
             space.remove_worktree(&place).await?;

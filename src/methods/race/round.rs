@@ -54,7 +54,7 @@ impl PhaseRun<'_, '_, '_> {
             Spec::other(id.clone(), "attempt", json!({"objective": phase.name, "hint": hint}))
         };
         engine.add_specs(
-            &format!("{}.round-{round}", self.cluster),
+            &format!("{}.r{round}", self.cluster),
             &attempts.iter().map(spec).collect::<Vec<_>>(),
         )?;
         let (earlier, gates) = (self.earlier(answer.as_ref()), Vec::from_iter(answer));
@@ -180,8 +180,9 @@ impl PhaseRun<'_, '_, '_> {
             format!("Tip: {} on {}", edited.tip.short(), space.branch(&edited.place)),
         ];
         let faults = score.faults().map(|fault| format!("Not correct: {fault}"));
+        let result = if score.is_correct() { "correct" } else { "not correct" };
         let note = Note {
-            headline: format!("{} · {}", score.size(self.phase), standing.unwrap_or(record::result(score))),
+            headline: format!("{} · {}", standing.unwrap_or(result), score.size(self.phase)),
             lines: faults.chain(record::unmet(self.phase, score)).chain(lines).collect(),
             files: [&edited.diff].into_iter().chain(logs).cloned().collect(),
         };

@@ -69,17 +69,14 @@ impl Map {
         found.into_iter().map(|(_, n)| n).collect()
     }
 
-    /// A cluster for each wave.
+    /// The name of the cluster that has this scope.
+    pub fn cluster(&self, scope: usize) -> String {
+        format!("wave-{:0digits$}", self.wave_of[scope] + 1, digits = self.waves.len().to_string().len())
+    }
+
     pub fn clusters(&self, plan: &Plan) -> Vec<(String, Vec<Spec>)> {
-        let digits = self.waves.len().to_string().len();
-        let specs = |wave: &[usize]| {
-            wave.iter().map(|&n| spec(&plan.scopes[n], plan.scopes[n].id(), "scope")).collect()
-        };
-        self.waves
-            .iter()
-            .zip(1..)
-            .map(|(wave, n): (_, usize)| (format!("wave-{n:0digits$}"), specs(wave)))
-            .collect()
+        let first = |&n: &usize| spec(&plan.scopes[n], plan.scopes[n].id(), "scope");
+        self.waves.iter().map(|wave| (self.cluster(wave[0]), wave.iter().map(first).collect())).collect()
     }
 }
 

@@ -20,7 +20,7 @@ pub fn objective(phase: &Phase, protected: &[String]) -> String {
 }
 
 /// `correct`, or the first thing that keeps it from being so.
-pub fn result(score: &Score) -> &str {
+fn result(score: &Score) -> &str {
     score.faults().next().map_or("correct", String::as_str)
 }
 

@@ -113,7 +113,14 @@ fn a_no_result_that_is_not_released_ends_the_rounds() {
     let bench = with_a_no_result();
     bench.answer("race.r1a1", "b");
     bench.launch(&["race.r1a2 won"]);
-    assert!(!bench.started().contains("r2"));
+    assert_eq!(bench.started(), "V-race.r1a2-1 race.r1a1 race.r1a2");
+}
+
+#[test]
+fn an_attempt_whose_scorer_is_stopped_cannot_win_and_nothing_more_starts() {
+    let bench = race("race.r1a1) put code ;; race.r1a2) put code 2 ;; V-race.r1a1-1) exit 80 ;;");
+    bench.launch(&["race.r1a2 won"]);
+    assert_eq!(bench.started(), "V-race.r1a1-1 V-race.r1a2-1 race.r1a1 race.r1a2");
 }
 
 #[test]
