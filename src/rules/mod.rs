@@ -13,6 +13,7 @@ pub mod effects;
 pub mod findings;
 pub mod gaps;
 pub mod holds;
+pub mod investigate;
 pub mod launch;
 pub mod ledger;
 pub mod partition;

@@ -8,6 +8,7 @@ mod error;
 pub mod files;
 pub mod gaps;
 pub mod ids;
+pub mod investigate;
 pub mod journal;
 pub mod layout;
 pub mod log;

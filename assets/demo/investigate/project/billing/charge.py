@@ -1,0 +1,2 @@
+def charge(order: dict) -> dict:
+    return {"order": order["id"], "cents": order["total_cents"]}
