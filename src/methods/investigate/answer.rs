@@ -56,12 +56,17 @@ fn under(words: impl AsRef<str>) -> String {
 fn code(query: &str) -> String {
     let query = text::inert(query).replace('\n', "␊");
     let fence = "`".repeat(query.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
-    format!("{fence} {query} {fence}")
+    let gap = if fence.len() > 1 { " " } else { "" };
+    format!("{fence}{gap}{query}{gap}{fence}")
 }
 
 fn claim_lines(label: &str, claim: &Claim, refuter: Option<String>) -> Vec<String> {
     let first = item(&format!("{label}, {}", claim.basis.word()), &claim.statement);
-    [first].into_iter().chain(heard::grounds(claim).chain(refuter).map(under)).collect()
+    let grounds = heard::grounds(claim).map(|words| match words.split_once(": ") {
+        Some((name @ ("control" | "evidence"), verbatim)) => format!("  - {name}: {}", code(verbatim)),
+        _ => under(words),
+    });
+    [first].into_iter().chain(grounds).chain(refuter.map(under)).collect()
 }
 
 /// Whether `other` had begun to write while `child` could still read the run directory.

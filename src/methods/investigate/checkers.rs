@@ -10,6 +10,7 @@ use super::inquiry::{Inquirer, Inquiry, outcome};
 use crate::rules::investigate::agreement::{self, Standing, Support};
 use crate::rules::investigate::children::FollowUp;
 use crate::rules::investigate::contract::{Basis, Claim};
+use crate::rules::states;
 use crate::rundir::investigate::plan::Band;
 use crate::rundir::investigate::{self, ANSWER};
 use crate::rundir::journal::Note;
@@ -144,7 +145,10 @@ impl Inquirer<'_, '_> {
         claim: &Claim,
     ) -> Result<Result<Refutation, String>> {
         let (child, role) = (&heard.child, &self.briefs.refuter);
-        let id = Id::verifier(&child.id, n);
+        let (id, statement) = (Id::verifier(&child.id, n), text::one_line(&claim.statement));
+        if states::claim(&self.engine.run(), &id).is_some_and(|judged| judged != statement) {
+            return Ok(Err("its refuter judged a claim of an earlier attempt".to_owned()));
+        }
         let prompt = self.briefs.for_refuter(
             child,
             claim,
@@ -153,7 +157,7 @@ impl Inquirer<'_, '_> {
         )?;
         let job = Job {
             workplace: self.workplace(child),
-            claim: Some(text::one_line(&claim.statement)),
+            claim: Some(statement),
             ..Job::new(id, role, prompt)
         };
         Ok(parsed(outcome(self.engine.agent(job).await)))
@@ -204,7 +208,7 @@ impl Inquirer<'_, '_> {
         let asks = |wanted: &FollowUp| {
             format!(
                 "- asks {}: {}",
-                if wanted.child.is_empty() { "of no slice" } else { &wanted.child },
+                if wanted.child.is_empty() { "beyond the slices" } else { &wanted.child },
                 text::one_line(&wanted.question)
             )
         };

@@ -69,12 +69,8 @@ impl Heard {
         let refuted = if refuted == 0 { String::new() } else { format!("{refuted} refuted · ") };
         let mut lines = lines_with(checked, |n| self.refuter_words(n));
         let headline = format!("{refuted}{}", lines.remove(0));
-        let answer = self.child.axis.is_none().then(|| investigate::ANSWER.to_owned());
-        Note {
-            headline,
-            lines,
-            files: answer.into_iter().chain([investigate::result_file(tag, &self.child.id)]).collect(),
-        }
+        let files = vec![investigate::ANSWER.to_owned(), investigate::result_file(tag, &self.child.id)];
+        Note { headline, lines, files }
     }
 }
 

@@ -18,7 +18,7 @@ pub const WIDTH: usize = 4;
 const STAGES: [(&str, &str); 3] = [
     ("writers", "every place that sets or changes"),
     ("readers", "every place that reads and acts on"),
-    ("derivers", "every place that computes something, which is then stored, cached, indexed or sent, from"),
+    ("derivers", "every place where something that is then stored, cached, indexed or sent is computed from"),
 ];
 
 /// One agent's share of the question.
