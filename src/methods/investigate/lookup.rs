@@ -8,6 +8,7 @@ use crate::rundir::investigate::evidence::{EvidenceClass, Source, Sources};
 use crate::rundir::investigate::result::ChildResult;
 use crate::rundir::{AtPath, Result, RunDir, files};
 use crate::runner::git::Repo;
+use crate::runner::workspace::blocking;
 
 pub(super) struct Lookup {
     /// Real paths, searched in order.
@@ -17,13 +18,8 @@ pub(super) struct Lookup {
     pub git: Option<Repo>,
 }
 
-/// Sees a call to git through, where no launch is running.
-pub(super) fn wait<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().at_path("the runtime")?.block_on(work)
-}
-
 /// How many lines a file has, in constant memory.
-pub(super) fn count_lines(path: &Path) -> io::Result<u64> {
+fn count_lines(path: &Path) -> io::Result<u64> {
     let (mut reader, mut lines) = (BufReader::new(files::open(path)?.0), 0);
     while reader.skip_until(b'\n')? > 0 {
         lines += 1;
@@ -101,7 +97,7 @@ pub fn check_file(file: &Path, repo: &Path, artifacts: &[PathBuf], is_bare_name:
         lookup.runtime.push(folder.clone());
         lookup.folders.push((folder, EvidenceClass::Runtime));
     }
-    wait(async {
+    blocking(async {
         lookup.git = Repo::find(repo.root()).await?;
         lookup.check(&result, Briefed { class: EvidenceClass::Code, is_bare_name }).await
     })

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::lookup::{self, Lookup};
+use super::lookup::Lookup;
 use super::{Ask, briefs};
 use crate::actions::prompt::template_file;
 use crate::actions::setup::{self, Input, NewRun};
@@ -17,6 +17,7 @@ use crate::rundir::investigate::plan::{self, Axis, Plan, Site};
 use crate::rundir::layout::{BRIEF, MECHANICAL};
 use crate::rundir::{AtPath, Error, Lock, Result, RunDir, files, text};
 use crate::runner::git::Repo;
+use crate::runner::workspace::blocking;
 
 /// Indexes that are read without being named.
 const USUAL_INDEXES: [&str; 5] = ["tags", "atlas.json", "atlas.md", "docs/atlas.json", "docs/atlas.md"];
@@ -91,7 +92,7 @@ pub fn demo(stage: &Stage) -> Result<()> {
 
 fn finish(lock: &Lock) -> Result<Vec<String>> {
     let ask = Ask::of(&Config::read(lock)?)?;
-    lookup::wait(check_history(&ask))?;
+    blocking(check_history(&ask))?;
     let mut inputs = Vec::new();
     for (slice, n) in ask.plan.slices.iter().zip(1..).filter(|(slice, _)| slice.axis == Axis::Runtime) {
         let folder = artifacts(n);

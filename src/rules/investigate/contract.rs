@@ -205,7 +205,7 @@ pub fn check(result: &ChildResult, sources: &Sources, briefed: Briefed) -> Check
             entry.fault("query", "it is missing, so the search cannot be run again");
         }
         if search.hits.is_none() {
-            entry.fault("hits", "the count is missing");
+            entry.fault("hits", "it is not a count");
         }
     }
     let blockers =
@@ -244,7 +244,7 @@ fn finding(
     mut entry: Entry,
 ) -> Claim {
     let mut claim = Claim::new(given.claim.clone(), Basis::Inferred, given.evidence.clone());
-    match given.basis.to_lowercase().as_str() {
+    match given.basis.to_lowercase().trim_end_matches('.') {
         "inferred" => {}
         "measured" if briefed.is_bare_name => {
             claim.lower(Basis::Inferred, "it comes from a search for a bare name")

@@ -37,6 +37,7 @@ pub struct Finding {
 pub struct Search {
     pub query: String,
     pub tool: String,
+    #[serde(deserialize_with = "count")]
     pub hits: Option<u64>,
 }
 
@@ -67,6 +68,11 @@ fn words<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
         }
     }
     Ok(flat(&Value::deserialize(from)?))
+}
+
+/// A whole number, also as `"41"` or `41.0`. Anything else is no count.
+fn count<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
+    words(from).map(|digits| number(digits.strip_suffix(".0").unwrap_or(&digits)))
 }
 
 impl ChildResult {

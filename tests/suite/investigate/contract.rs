@@ -21,7 +21,7 @@ fn a_finding_stands_only_as_high_as_its_evidence() {
     std::os::unix::fs::symlink("../boot.log", case.repo.join("link.log")).unwrap();
     for (changes, basis, fault) in [
         (json!({}), "measured", ""),
-        (json!({"evidence": "./worker/bill.py:1-3", "basis": "Inferred"}), "inferred", ""),
+        (json!({"evidence": "./worker/bill.py:1-3", "basis": "Inferred."}), "inferred", ""),
         (json!({"evidence": "api\\cart.py:2; worker via git grep -c half"}), "measured", ""),
         (json!({"confidence": "read 2 of 2 files in v1.2"}), "measured", ""),
         (json!({"evidence": "worker/bill.py:2-4"}), "rejected", "has 3 lines, and no lines 2-4"),
@@ -107,7 +107,7 @@ fn a_negative_needs_a_fired_control_and_says_no_more_than_its_reach() {
 fn silence_is_a_fault() {
     let case = Case::new();
     let (_, claim, faults) =
-        check(&case, &json!({"searched": [{"query": "git grep job_name", "hits": 0}, {"tool": "rg"}]}));
+        check(&case, &json!({"searched": [{"query": "git grep job_name", "hits": "0"}, {"tool": "rg"}]}));
     assert_eq!(claim["basis"], "inconclusive");
     has(
         &faults,
