@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
+use super::lead::AgentChoice;
 use super::{Context, output};
 use crate::methods::investigate;
 use crate::rundir::investigate::plan::{Axis, Band, Plan, Slice};
@@ -41,7 +42,7 @@ pub struct SetUp {
     #[arg(long, value_name = "DIR", default_value = ".")]
     repo: PathBuf,
     #[command(flatten)]
-    agent: AgentArgs,
+    agent: AgentChoice,
     /// A generated registry or index, to be read and confirmed first
     #[arg(long, value_name = "PATH")]
     index: Vec<String>,
@@ -181,23 +182,5 @@ impl Command {
             Self::Investigate(set_up) => set_up.run(),
             Self::CheckResult(check) => check.run(),
         }
-    }
-}
-
-#[derive(clap::Args)]
-struct AgentArgs {
-    /// The agent CLI [default: claude]
-    #[arg(long)]
-    agent: Option<crate::rundir::agent::AgentKind>,
-    /// The model that it uses
-    #[arg(long)]
-    model: Option<String>,
-}
-
-impl AgentArgs {
-    fn settings(&self) -> String {
-        let kind = self.agent.map(|kind| format!("agent.kind = \"{}\"", format!("{kind:?}").to_lowercase()));
-        let model = self.model.as_deref().map(|model| format!("agent.model = {}", toml::Value::from(model)));
-        text::join(kind.into_iter().chain(model), "\n")
     }
 }

@@ -155,11 +155,8 @@ impl Inquirer<'_, '_> {
             inquiry.instance.as_deref(),
             &self.engine.report_path(role, &id),
         )?;
-        let job = Job {
-            workplace: self.workplace(child),
-            claim: Some(statement),
-            ..Job::new(id, role, prompt)
-        };
+        let job =
+            Job { workplace: self.workplace(child), claim: Some(statement), ..Job::new(id, role, prompt) };
         Ok(parsed(outcome(self.engine.agent(job).await)))
     }
 
