@@ -9,9 +9,9 @@ use crate::rules::investigate::agreement::Support;
 use crate::rules::investigate::contract::Claim;
 use crate::rundir::agent::AgentKind;
 use crate::rundir::investigate::plan::Band;
+use crate::rundir::markdown::plain;
 use crate::rundir::report::Verdict;
-use crate::rundir::text;
-use crate::rundir::{Id, Run};
+use crate::rundir::{Id, Run, text};
 use crate::runner::git::ObjectId;
 
 pub(super) struct Record<'a> {
@@ -32,24 +32,24 @@ struct Page {
 impl Page {
     /// A paragraph that the reader must not miss. Its label keeps outside text from opening a line.
     fn lead(&mut self, label: &str, words: &str) {
-        self.text += &format!("\n**{label}:** {}\n", markdown(words));
+        self.text += &format!("\n**{label}:** {}\n", plain(words));
         self.closing.push(format!("{label}: {}", text::one_line(words)));
     }
 
     fn section(&mut self, level: usize, title: &str, items: impl IntoIterator<Item = String>) {
         let items = text::join(items, "\n");
         if !items.is_empty() {
-            self.text += &format!("\n{} {}\n\n{items}\n", "#".repeat(level), markdown(title));
+            self.text += &format!("\n{} {}\n\n{items}\n", "#".repeat(level), plain(title));
         }
     }
 }
 
 fn item(label: &str, words: &str) -> String {
-    format!("- **{}:** {}", markdown(label), markdown(words))
+    format!("- **{}:** {}", plain(label), plain(words))
 }
 
 fn under(words: impl AsRef<str>) -> String {
-    format!("  - {}", markdown(words.as_ref()))
+    format!("  - {}", plain(words.as_ref()))
 }
 
 /// A query as a code span, so that it can be copied and run again.
@@ -86,7 +86,7 @@ fn is_confined(run: &Run, heard: &Heard) -> bool {
 impl Record<'_> {
     pub fn write(&self, run: &Run) -> (String, Vec<String>) {
         let plan = &self.ask.plan;
-        let mut page = Page { text: format!("# {}\n", markdown(&plan.question)), ..Page::default() };
+        let mut page = Page { text: format!("# {}\n", plain(&plan.question)), ..Page::default() };
         match self.found {
             Found::Unsettled(why) => page.lead("No answer", why),
             Found::Nothing(claim) => {
@@ -123,7 +123,7 @@ impl Record<'_> {
         page.text += &format!(
             "\n---\n\nBand {}. Repository {}{revision}.\n",
             plan.band.word(),
-            markdown(&self.ask.repo.to_string_lossy())
+            plain(&self.ask.repo.to_string_lossy())
         );
         (page.text, page.closing)
     }
@@ -313,11 +313,4 @@ fn sight(run: &Run, heard: &Heard, has_seen: &[Id]) -> Vec<String> {
     ];
     let first = item(&format!("{} ({})", child.id, child.axis_word()), &child.slice);
     [first].into_iter().chain(lines.into_iter().flatten().map(under)).collect()
-}
-
-fn markdown(words: &str) -> String {
-    text::one_line(words)
-        .chars()
-        .flat_map(|c| "\\`*<[".contains(c).then_some('\\').into_iter().chain([c]))
-        .collect()
 }

@@ -28,6 +28,13 @@ fn open(path: &Path, terms: &[&str]) -> Option<Opened> {
     Some(Opened { lines: bytes.split_inclusive(|&byte| byte == b'\n').count(), mentions: mentions.collect() })
 }
 
+/// `order.total` looks like a file and is not one. Nor is a route, a package, or the name that opens a tag's line.
+fn is_surely_a_path(place: &Place, line: &str) -> bool {
+    let has_folder = place.file.contains('/') && !place.file.starts_with(['/', '@']);
+    let is_tagged = line.split('\t').nth(1) == Some(&place.file);
+    (has_folder || is_tagged || place.line.is_some()) && !line.starts_with("!_TAG")
+}
+
 /// What the indexes say of the question's names, and each entry that no longer holds. All of it is code reading.
 pub(super) fn read(ask: &Ask) -> Result<Vec<Claim>> {
     let (lookup, terms) = (Lookup::in_repository(&ask.repo), children::terms(&ask.plan));
@@ -51,11 +58,7 @@ pub(super) fn read(ask: &Ask) -> Result<Vec<Claim>> {
                     let found = lookup.path(&place.file).or_else(|_| lookup.path(&beside.to_string_lossy()));
                     open(&found.ok()?.0, &terms)
                 });
-                // `order.total` looks like a file and is not one, and nor is a pattern.
-                let is_path = (place.file.contains('/') && !place.file.starts_with(['/', '@']))
-                    || place.line.is_some()
-                    || line.contains('\t') && !line.starts_with(&place.file);
-                if file.is_none() && (!is_path || line.starts_with("!_TAG")) {
+                if file.is_none() && !is_surely_a_path(place, line) {
                     continue;
                 }
                 entries += 1;

@@ -131,6 +131,9 @@ static A_PATH: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+static OVER_COMMITS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\bgit\b.* (log|rev-list|blame|show|diff) "));
+
 /// Whether these words say that something cannot be reached, which no search of bounded depth shows.
 pub fn claims_unreachable(words: &str) -> bool {
     UNREACHABLE.is_match(words)
@@ -305,7 +308,9 @@ fn reach_of(given: &Negative) -> (Reach, Option<&'static str>) {
 fn negative(given: &Negative, no_hits: &HashSet<&str>, briefed: Briefed, mut entry: Entry) -> Claim {
     let (reach, shortfall) = reach_of(given);
     let mut claim = Claim::new(format!("Not found: {}", given.target), Basis::Absent, given.control.clone());
-    claim.classes.insert(briefed.class);
+    // A history child that searches today's files has made one more code reading.
+    let reads_code = briefed.class == EvidenceClass::History && !OVER_COMMITS.is_match(&given.control);
+    claim.classes.insert(if reads_code { EvidenceClass::Code } else { briefed.class });
     let mut doubt = |field, why| {
         entry.fault(field, why);
         claim.lower(Basis::Inconclusive, why);

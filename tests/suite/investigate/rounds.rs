@@ -188,3 +188,17 @@ fn a_killed_launch_resumes_without_repeating_finished_children() {
     has(&case.launch(), &["**Answer:**", "surface-2#1, measured"]);
     assert_eq!(case.calls(), ["X-reconciler-R1-1", "X-reconciler-R1-1", "surface-1", "surface-2"]);
 }
+
+#[test]
+fn a_history_child_that_searches_the_source_corroborates_nothing() {
+    let case = Case::new();
+    case.set_up(&["--surface", "api", "--history", "HEAD"]);
+    let negative = |control| json!({"target": "tax", "control": control, "control_fired": true, "reach": "no reference to depth 1"});
+    let mut said = result(&[]);
+    said["not_found"] = json!([negative("git grep total"), negative("git log -S total")]);
+    case.says("child", said);
+    let conclusions: [(&str, &[&str]); 2] =
+        [("Now.", &["surface-1#1", "history-1#1"]), ("Ever.", &["surface-1#1", "history-1#2"])];
+    case.says("reconciler", reconciled(&conclusions, &[]));
+    has(&case.launch(), &["not corroboration:** Now.", "across evidence classes:** Ever."]);
+}
