@@ -91,7 +91,13 @@ fn findings(dashboard: &Dashboard, theme: &Theme) -> Vec<Item> {
         let label = text::join(finding.severity.as_deref().into_iter().chain([finding.verdict]), " ");
         let style = if finding.is_used { Look::of_checker(finding.state, theme).style } else { theme.faint };
         let claim = finding.claim.as_deref().map(gist).unwrap_or_else(|| dashboard.headline(&finding.unit));
-        let place = finding.place.unwrap_or_else(|| Place::file(finding.unit.report_name()));
+        let reported = if dashboard.board.run.report(&finding.verifier).is_some() {
+            &finding.verifier
+        } else {
+            &finding.unit
+        };
+        let cause =
+            finding.place.as_ref().map(|place| format!("Its state is from {place}.")).unwrap_or_default();
         let source = if finding.claim.is_some() {
             ""
         } else {
@@ -99,8 +105,8 @@ fn findings(dashboard: &Dashboard, theme: &Theme) -> Vec<Item> {
         };
         Item {
             note: format!("{}{}", if finding.is_used { "" } else { "not used · " }, finding.verifier),
-            more: format!("{source}The verdict is from {place}."),
-            ..Item::new(label, style, claim, Some(place))
+            more: format!("{source}{cause}"),
+            ..Item::new(label, style, claim, Some(Place::file(reported.report_name())))
         }
     };
     all.into_iter().map(item).collect()

@@ -65,6 +65,7 @@ impl App {
             Clear.render(area, buffer);
             cells::put_all(buffer, padded(area), &lines);
         }
+        Clear.render(last_row, buffer);
         match self.prompt.as_ref().filter(|_| self.popup.is_none()) {
             Some((asked, editor)) => {
                 let label =

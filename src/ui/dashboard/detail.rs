@@ -60,7 +60,7 @@ impl Detail {
 }
 
 fn plain(text: &str) -> impl Iterator<Item = Line<'static>> {
-    text.lines().map(|line| Line::raw(line.to_owned()))
+    text.split('\n').map(|line| Line::raw(line.trim_end_matches('\r').to_owned()))
 }
 
 impl Dashboard {
@@ -105,7 +105,7 @@ impl Dashboard {
         };
         let blocked =
             units.filter(is_blocked).take(MOST_LISTED).map(|unit| self.mention(&work.spec(unit).id, theme));
-        detail.section("Not covered", "", blocked, theme);
+        detail.section("Stopped, held or without a result", "", blocked, theme);
         detail.section("Ledger", "", plain(&tally.ledger.to_string()), theme);
         detail
     }
@@ -139,7 +139,7 @@ impl Dashboard {
         if let Some((of, _)) = id.verifies().filter(|_| unit.is_none()) {
             detail.section("Claim", "", states::claim(run, id).into_iter().flat_map(plain), theme);
             detail.section("Verifies", "", [self.mention(&Id::new(of), theme)], theme);
-        } else if let Some(group) = states::reads(run, id) {
+        } else if let Some(group) = states::reads(run, id).filter(|group| !group.is_empty()) {
             detail.section("Reads", "", plain(&text::join(group.iter().take(MOST_LISTED), " ")), theme);
         }
         if let Some(unit) = unit {

@@ -90,8 +90,12 @@ impl Dashboard {
     }
 
     pub fn set_filter(&mut self, filter: &str) {
-        filter.clone_into(&mut self.lists[self.focus as usize].filter);
-        self.refilter(self.focus);
+        let pane = self.focus;
+        filter.clone_into(&mut self.lists[pane as usize].filter);
+        self.refilter(pane);
+        // Other rows may mention the name that was typed, but its own row is the one meant.
+        let is_named = |&item: &usize| self.name(pane, item).eq_ignore_ascii_case(filter.trim());
+        self.list(pane).rows.iter().position(is_named).into_iter().for_each(|index| self.select(index));
     }
 
     fn refilter(&mut self, pane: Pane) {

@@ -11,7 +11,7 @@ const BATCH: &str = "OWNER-QUESTIONS.md";
 
 fn open<'a>(screen: &'a mut Terminal, question: &str) -> &'a mut Terminal {
     screen
-        .press(&format!("5{ESC}/{question}.\rg"))
+        .press(&format!("5{ESC}/{question}\r"))
         .sees(&format!("╭─ {question} · "))
         .press("a")
         .loses("Owner batch")
