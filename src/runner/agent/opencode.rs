@@ -1,6 +1,8 @@
 //! OpenCode, run as `opencode run`: its command line and its events.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -21,6 +23,23 @@ const SWITCHES: [&str; 6] = [
 ];
 /// Our own OpenCode agent. Its rules are applied after the user's, and the last rule that matches wins.
 const AGENT: &str = "unitboard";
+
+const LONGEST_HEAD_START: Duration = Duration::from_secs(10);
+
+/// OpenCode crashes when two of them create or upgrade its database at once, so the first goes alone.
+#[derive(Default)]
+pub struct HeadStart(OnceLock<(PathBuf, Instant)>);
+
+impl HeadStart {
+    /// Waits until the launch's first OpenCode agent has printed something, unless this is that agent.
+    pub async fn wait(&self, stream: &Path) {
+        let (first, started) = self.0.get_or_init(|| (stream.to_owned(), Instant::now()));
+        let is_silent = || first.metadata().is_ok_and(|found| found.len() == 0);
+        while first != stream && started.elapsed() < LONGEST_HEAD_START && is_silent() {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    }
+}
 
 pub fn launch(request: &Request) -> Result<Launch> {
     let mut launch = Launch::new(request)?;

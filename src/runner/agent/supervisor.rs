@@ -22,7 +22,7 @@ use super::mirror::Mirror;
 use super::process::{Errors, Group, code};
 use super::reaper::Reaper;
 use super::watch::{Watched, watch};
-use super::{Finished, Request};
+use super::{Finished, Request, opencode};
 use crate::rundir::agent::{AGENT_VARIABLE, AgentKind, Outcome};
 use crate::rundir::{AtPath, Error, Result};
 
@@ -37,6 +37,7 @@ pub struct Supervisor {
     started: AtomicU64,
     /// Long streams are classed one at a time, which bounds the memory they take.
     long_read: Mutex<()>,
+    first_opencode: opencode::HeadStart,
 }
 
 /// A build or test command.
@@ -75,6 +76,7 @@ impl Supervisor {
             reaper: Reaper::start(unitboard, lock)?,
             started: AtomicU64::new(0),
             long_read: Mutex::new(()),
+            first_opencode: opencode::HeadStart::default(),
         })
     }
 
@@ -87,6 +89,9 @@ impl Supervisor {
 
     async fn attend(&self, request: Request, cancel: impl Future<Output = ()>) -> Result<Finished> {
         let mut cancel = pin!(cancel);
+        if request.agent.kind == AgentKind::Opencode {
+            self.first_opencode.wait(&request.stream).await;
+        }
         let Launch { mut command, input, mut dialogue, settings: _settings } = Launch::of(&request)?;
         let stream = create(&request.stream)?;
         if cancel.as_mut().now_or_never().is_some() {
