@@ -7,6 +7,8 @@ use crate::rules::states::{self, CheckerState, UnitState};
 use crate::rules::{drafts, holds, ledger};
 use crate::rundir::log::{Event, Kind};
 use crate::rundir::markdown::plain;
+use crate::rundir::receipts::Subject;
+use crate::rundir::specs::Pointers;
 use crate::rundir::sums::{Record, Verdict};
 use crate::rundir::{Class, Error, Id, Result, RunDir, text};
 
@@ -103,16 +105,21 @@ fn opening(board: &Board) -> String {
     let units = text::count(ledger.specs, "unit");
     let mut opening =
         format!("{claim}\n\n{covered} of {units} have a whole report that can be used.\n\n    {ledger}");
-    let usable =
-        run.work.specs().zip(&board.units).filter(|(_, unit)| unit.is_usable).map(|(spec, _)| &spec.id);
-    let is_unsaved = |id: &&Id| run.attempt(id).is_none_or(|(_, attempt)| attempt.summary().is_none());
-    let unsaved = drafts::listing(usable.filter(is_unsaved));
+    let unsaved = without_summary(board);
     if !unsaved.is_empty() {
         opening +=
             "\n\nThese units have no saved summary, so any claim of theirs that has no verifier's file is ";
         opening += &format!("unverified, and is not listed: {unsaved}.");
     }
     opening
+}
+
+/// The usable units whose claims are not on record, as a short list.
+pub(super) fn without_summary(board: &Board) -> String {
+    let usable = units(board).filter(|(_, unit)| unit.is_usable).map(|(id, _)| id);
+    drafts::listing(
+        usable.filter(|id| board.run.attempt(id).is_none_or(|(_, attempt)| attempt.summary().is_none())),
+    )
 }
 
 fn not_covered(board: &Board, id: &Id) -> String {
@@ -122,8 +129,14 @@ fn not_covered(board: &Board, id: &Id) -> String {
 
 /// Where the question on a log line stands.
 fn asked(board: &Board, event: &Event) -> String {
-    let about = |question: &&crate::rules::questions::Question| question.event.as_ref() == Some(event);
-    match board.questions.all.iter().find(about).map(|question| (question, &question.answer)) {
+    let unit = event.id.clone();
+    let subject = match &event.kind {
+        Kind::Stop(n) => Subject::Stop { n: *n, unit },
+        Kind::Held(reason) => Subject::Held { unit, reason: reason.clone() },
+        _ => Subject::NoResult { unit },
+    };
+    let question = board.questions.about(&subject);
+    match question.map(|question| (question, &question.answer)) {
         Some((question, Some(answer))) => {
             format!(" Answer to {} ({}): \"{}\"", question.id, answer.origin(), plain(&answer.words()))
         }
@@ -137,6 +150,11 @@ fn asked(board: &Board, event: &Event) -> String {
 fn stopped(board: &Board) -> Vec<String> {
     let run = &board.run;
     let unused = findings::not_used(run);
+    let rescoped = run.work.specs().filter_map(|spec| match &spec.pointers {
+        Pointers::Owner { answer, .. } => Some((answer.as_str(), &spec.id)),
+        _ => None,
+    });
+    let rescoped: foldhash::HashMap<&str, &Id> = rescoped.collect();
     let mut lines = Vec::new();
     for (n, event) in run.log.stops().filter(|(_, event)| event.id.class() == Class::Unit) {
         let id = &event.id;
@@ -151,7 +169,7 @@ fn stopped(board: &Board) -> Vec<String> {
         let lists = [
             ("Reported over the same pointers, and not used", text::join(over, ", ")),
             ("Read it as clean", text::join(holds::readers_of(run, id), ", ")),
-            ("Re-scoped by the owner as", text::join(crate::rules::steps::owner_spec_of(run, n), "")),
+            ("Re-scoped by the owner as", text::join(rescoped.get(&*n.to_string()), "")),
         ];
         line.extend(
             lists.iter().filter(|(_, ids)| !ids.is_empty()).map(|(label, ids)| format!(" {label}: {ids}.")),

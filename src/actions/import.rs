@@ -12,6 +12,7 @@ use crate::rules::{holds, release, states};
 use crate::rundir::agent::{AgentKind, Outcome, Stopper, Usage};
 use crate::rundir::gaps::GapFile;
 use crate::rundir::journal::{self, Record, Start};
+use crate::rundir::log::NewEvent;
 use crate::rundir::report::Report;
 use crate::rundir::workflow::{Returned, Verified};
 use crate::rundir::{Class, Error, Id, Lock, Result, Run, RunDir, Tag, layout, sums, text};
@@ -185,13 +186,17 @@ fn account(lock: &Lock, run: &mut Run, tag: &Tag, mut agents: Vec<Ran>) -> Resul
             said.extend(log::stop_with(lock, run, id, None)?.lines);
         }
     }
-    for Ran { id, .. } in
-        agents.iter().filter(|agent| matches!(agent.outcome, Some(Outcome::Undetermined { .. })))
-    {
-        if run.log.stop_of(id).or(run.log.no_result_of(id)).is_none() {
-            said.push(log::no_result_with(lock, run, id)?.0);
+    let mut no_results = Vec::new();
+    for Ran { id, outcome, .. } in &agents {
+        if matches!(outcome, Some(Outcome::Undetermined { .. }))
+            && run.log.stop_of(id).or(run.log.no_result_of(id)).is_none()
+        {
+            log::set_aside(lock, id, layout::PARTIALS)?;
+            no_results.push(NewEvent::NoResult { id: id.clone() });
         }
     }
+    // In one write, since a halted launch may leave thousands.
+    said.extend(log::append(lock, run, &no_results)?);
     let at = jiff::Timestamp::now();
     let numbers = agents.iter().filter_map(|agent| run.work.number(&agent.id));
     let mut clusters: Vec<String> =

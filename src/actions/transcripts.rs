@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::log::{self, Stopped};
 use crate::board;
 use crate::rules::holds;
+use crate::rundir::log::Kind;
 use crate::rundir::transcript::{self, Ended, Reading, Started};
 use crate::rundir::{AtPath, Error, Id, Lock, Place, Result, Run, RunDir, ids};
 
@@ -80,8 +81,13 @@ pub(super) fn log_stops_with(
             stops.push(log::stop_with(lock, run, id, Some("after-run"))?);
         }
     }
-    let ids =
-        ours.iter().filter(|agent| agent.reading.is_ok()).map(|agent| agent.started.id.clone()).collect();
+    // One that ended in doubt is not settled until the log says what became of it.
+    let is_settled = |agent: &&&Agent| {
+        let has_line =
+            run.log.of(&agent.started.id).any(|event| matches!(event.kind, Kind::Stop(_) | Kind::NoResult));
+        agent.reading.as_ref().is_ok_and(|reading| reading.class >= Ended::Transient || has_line)
+    };
+    let ids = ours.iter().filter(is_settled).map(|agent| agent.started.id.clone()).collect();
     let record = ReadRecord { version: 1, at: jiff::Timestamp::now(), ids };
     lock.append(READ, &serde_json::to_string(&record).at_path(READ)?)?;
     Ok((stops, others.iter().map(|agent| agent.started.id.clone()).collect()))

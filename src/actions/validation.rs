@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::prompt::Prompter;
 use super::{check, coverage, derive, pilot, record, repo, transcripts};
@@ -30,11 +31,29 @@ pub struct Item {
     pub checked: Checked,
     /// What the files show, such as a coverage proof.
     pub shown: Vec<String>,
-    /// What the files cannot tell.
+    /// What no files can tell.
+    pub beyond_files: Option<&'static str>,
+    /// What these files cannot tell, and fuller ones could. The item then neither passes nor fails.
     pub undecided: Vec<String>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    Passed,
+    Failed,
+    Undecided,
+}
+
 impl Item {
+    pub fn standing(&self) -> Standing {
+        match (&self.checked.faults[..], &self.undecided[..]) {
+            ([], []) => Standing::Passed,
+            ([], _) => Standing::Undecided,
+            _ => Standing::Failed,
+        }
+    }
+
     fn fault(&mut self, place: Place, problem: String, remedy: &str) {
         self.checked.faults.push(Error::refused(problem, remedy).at(place));
     }
@@ -92,7 +111,7 @@ pub fn check(dir: &RunDir) -> Result<Vec<Item>> {
         item.checked.faults.retain(|fault| seen.insert(fault.to_string()));
         item
     };
-    use rayon::prelude::*;
+
     Ok(ITEMS.par_iter().filter(|(_, _, is_for_reviews, _)| is_review || !is_for_reviews).map(item).collect())
 }
 
@@ -131,7 +150,7 @@ fn specs(board: &Board, item: &mut Item) -> Result<()> {
             );
         }
     }
-    item.cannot_tell("that a script, and not a hand, chose the pointers");
+    item.beyond_files = Some("that a script, and not a hand, chose the pointers");
     Ok(())
 }
 
@@ -156,7 +175,7 @@ fn sources(board: &Board, item: &mut Item) -> Result<()> {
 }
 
 fn prompts(board: &Board, item: &mut Item) -> Result<()> {
-    item.cannot_tell("that agents started outside unitboard were given those prompts");
+    item.beyond_files = Some("that agents started outside unitboard were given those prompts");
     item.take(check::brief(&board.dir, &board.run)?);
     Prompter::load(&board.dir, board.run.sound_config()?)?.check_kinds(&board.run.work)
 }
@@ -202,11 +221,7 @@ fn checkers(board: &Board, item: &mut Item) -> Result<()> {
             );
         }
     }
-    let usable =
-        run.work.specs().zip(&board.units).filter(|(_, unit)| unit.is_usable).map(|(spec, _)| &spec.id);
-    let unsaved = drafts::listing(
-        usable.filter(|id| run.attempt(id).is_none_or(|(_, attempt)| attempt.summary().is_none())),
-    );
+    let unsaved = coverage::without_summary(board);
     if !unsaved.is_empty() {
         item.cannot_tell(format!("which checkers these needed, since they have no saved summary: {unsaved}"));
     }
@@ -236,7 +251,7 @@ fn launches(board: &Board, item: &mut Item) -> Result<()> {
     if !again.is_empty() {
         item.cannot_tell(format!("that these ran again before the job's first stop or no-result: {again}"));
     }
-    item.cannot_tell("that nothing ran again outside unitboard, which leaves no trace");
+    item.beyond_files = Some("that nothing ran again outside unitboard, which leaves no trace");
     if board.clusters.iter().filter(|tally| tally.ledger.reported > 0).count() > 1 {
         let mechanical = crate::rules::pilot::check(run, crate::rules::pilot::cluster(run, None)?, |_| true);
         if mechanical.faults.is_empty() && pilot::check(&board.dir, run, None)?.1.passed().is_err() {
@@ -290,7 +305,7 @@ fn stops(board: &Board, item: &mut Item) -> Result<()> {
         }
     }
     item.checked.faults.sort_by(|a, b| a.place.cmp(&b.place));
-    item.cannot_tell("that no stopped work was reworded or reproduced elsewhere");
+    item.beyond_files = Some("that no stopped work was reworded or reproduced elsewhere");
     Ok(())
 }
 
@@ -352,7 +367,7 @@ fn batch(board: &Board, item: &mut Item) -> Result<()> {
         }
     }
     if !run.batch.entries.is_empty() {
-        item.cannot_tell("that each entry's sentences are faithful to the files that it cites");
+        item.beyond_files = Some("that each entry's sentences are faithful to the files that it cites");
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Context, as_json, output, say_all};
+use crate::actions::validation::Standing;
 use crate::actions::{coverage, validation};
 use crate::rules::findings;
 use crate::rundir::{Error, Result, text};
@@ -55,23 +56,30 @@ fn check(items: &[validation::Item], json: bool) -> Result<()> {
         let one = |item: &validation::Item| {
             json!({
                 "name": item.name,
-                "passed": item.checked.faults.is_empty(),
+                "standing": item.standing(),
                 "shown": item.shown,
                 "faults": as_json(&item.checked.faults),
                 "notes": as_json(&item.checked.notes),
                 "undecided": item.undecided,
+                "beyond_files": item.beyond_files,
             })
         };
         output::json(&items.iter().map(one).collect::<Vec<_>>())?;
     }
     for item in items.iter().filter(|_| !json) {
         let faults = &item.checked.faults;
-        output::say(format_args!("{} {}", if faults.is_empty() { "ok  " } else { "FAIL" }, item.name))?;
+        let mark = match item.standing() {
+            Standing::Passed => "ok",
+            Standing::Failed => "FAIL",
+            Standing::Undecided => "?",
+        };
+        output::say(format_args!("{mark:4} {}", item.name))?;
         let more = (faults.len() > SHOWN).then(|| format!("and {} more", faults.len() - SHOWN));
         let found =
             item.shown.iter().cloned().chain(faults.iter().take(SHOWN).map(Error::to_string)).chain(more);
         let notes = item.checked.notes.iter().take(SHOWN).map(|note| format!("note: {note}"));
-        let undecided = item.undecided.iter().map(|what| format!("? files cannot tell {what}"));
+        let undecided = item.undecided.iter().map(|what| format!("these files do not show {what}"));
+        let undecided = undecided.chain(item.beyond_files.map(|what| format!("no file can show {what}")));
         say_all(found.chain(notes).chain(undecided).map(|line| format!("       {}", text::one_line(&line))))?;
     }
     match items.iter().filter(|item| !item.checked.faults.is_empty()).count() {

@@ -287,7 +287,9 @@ fn log_transcripts(dir: &RunDir, agents: &[Agent]) -> Result<()> {
     stops.iter().try_for_each(print_stop)?;
     let unsettled =
         agents.iter().filter(|agent| !agent.is_stop() && (agent.reading.is_err() || is_in_doubt(agent)));
-    unsettled.map(row).for_each(output::warn);
+    unsettled.for_each(|agent| {
+        output::warn(format_args!("{}. Look at it, then log a stop or a no-result.", row(agent)))
+    });
     if !strangers.is_empty() {
         output::warn(format_args!(
             "these are not of this job, so nothing is logged for them: {}",
