@@ -87,6 +87,9 @@ impl Context {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(code) = task::gate::first() {
+        return code;
+    }
     let arguments: Vec<_> = std::env::args_os().collect();
     let wants_help = arguments.iter().any(|word| word == "-h" || word == "--help" || word == "help");
     let command = if wants_help { manual::grouped(Cli::command()) } else { Cli::command() };

@@ -25,4 +25,5 @@ pub mod standing;
 pub mod states;
 pub mod steps;
 mod subjects;
+pub mod task;
 pub mod words;

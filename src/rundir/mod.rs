@@ -21,6 +21,7 @@ pub mod report;
 mod run;
 pub mod specs;
 pub mod sums;
+pub mod task;
 pub mod table;
 pub mod template;
 pub mod text;

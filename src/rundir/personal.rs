@@ -24,8 +24,12 @@ pub fn settings_file() -> Result<PathBuf> {
     Ok(folders()?.config_dir().join("settings.toml"))
 }
 
+pub fn data_folder() -> Result<PathBuf> {
+    Ok(folders()?.data_local_dir().to_owned())
+}
+
 fn all_runs() -> Result<PathBuf> {
-    Ok(folders()?.data_local_dir().join("runs"))
+    Ok(data_folder()?.join("runs"))
 }
 
 fn file_name_for(key: &[u8]) -> String {

@@ -1,26 +1,21 @@
-//! The `task` method.
+//! The `task` method. The owner's own agent does the work; unitboard holds the state and the gates.
 
-use super::demo::Stage;
-use crate::rundir::{Error, Result, Run, RunDir};
-use crate::runner::Engine;
+pub mod adapters;
+pub mod claims;
+mod demo;
+mod desk;
+pub mod gate;
+pub mod guide;
+pub mod hunks;
+pub mod intake;
+pub mod lessons;
+mod panes;
+pub mod proof;
+mod review;
+pub mod route;
+pub mod skills;
+pub mod steps;
 
-fn unavailable<T>() -> Result<T> {
-    Err(Error::refused("the task method is not available", "Use review"))
-}
-
-pub fn preview(_: &RunDir, _: &Run) -> Result<Vec<String>> {
-    unavailable()
-}
-
-pub async fn run(_: &Engine<'_>) -> Result<Vec<String>> {
-    unavailable()
-}
-
-pub fn demo(_: &Stage) -> Result<()> {
-    unavailable()
-}
-
-/// The scripted agent's turn in the demo: all that it can do before it needs the owner.
-pub fn demo_turn(_: &RunDir) -> Result<()> {
-    unavailable()
-}
+pub use demo::{demo, demo_turn};
+pub use desk::{Desk, Settled};
+pub use review::{preview, run};

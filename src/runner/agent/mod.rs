@@ -25,7 +25,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use classify::{Saved, classify_saved, classify_stream};
-pub(super) use launch::real;
+pub(crate) use launch::real;
 pub use launch::version;
 pub use reaper::{parse_mark, reap};
 pub use schema::Schema;

@@ -1,0 +1,4 @@
+#!/bin/sh
+set -ex
+[ "$(sh fare.sh 2)" = 300 ]
+[ "$(sh fare.sh 2 --child)" = 150 ]

@@ -1,0 +1,3 @@
+#!/bin/sh
+set -ex
+[ "$(sh fare.sh 2)" = 300 ]
