@@ -45,7 +45,9 @@ pub struct Gate {
 /// argument can end the process with code 2, which a harness takes as a block.
 pub fn first() -> Option<ExitCode> {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    let has = |word: &str| arguments.iter().any(|found| found.to_string_lossy().trim_start_matches("--harness=") == word);
+    let has = |word: &str| {
+        arguments.iter().any(|found| found.to_string_lossy().trim_start_matches("--harness=") == word)
+    };
     if arguments.first()? != "gate" || has("-h") || has("--help") {
         return None;
     }
@@ -65,7 +67,10 @@ fn reply(reply: &Reply, harness: Harness, moment: Moment) -> ExitCode {
 fn read_call() -> Result<Call> {
     let (input, mut bytes) = (std::io::stdin(), Vec::new());
     if input.is_terminal() {
-        return Err(Error::could_not_look("a harness runs this, with JSON as its input", "See `unitboard task adapter`"));
+        return Err(Error::could_not_look(
+            "a harness runs this, with JSON as its input",
+            "See `unitboard task adapter`",
+        ));
     }
     input.take(files::MAX_PARSED).read_to_end(&mut bytes).at_path("the hook's input")?;
     serde_json::from_slice(crate::rundir::text::without_bom(&bytes)).at_path("the hook's input")

@@ -79,7 +79,12 @@ pub enum SkillAction {
     Check,
 }
 
-fn rows<T: serde::Serialize>(rows: &[T], as_json: bool, none: &str, line: impl Fn(&T) -> String) -> Result<()> {
+fn rows<T: serde::Serialize>(
+    rows: &[T],
+    as_json: bool,
+    none: &str,
+    line: impl Fn(&T) -> String,
+) -> Result<()> {
     match rows {
         _ if as_json => output::json(&rows),
         [] => output::say(none),
@@ -90,10 +95,18 @@ fn rows<T: serde::Serialize>(rows: &[T], as_json: bool, none: &str, line: impl F
 fn faults(as_json: bool) -> Result<()> {
     let (faults, warnings): (Vec<_>, Vec<_>) = Passed::all()?.into_iter().partition(|passed| passed.is_fault);
     if as_json {
-        return output::json(&json!({"faults": faults.len(), "warnings": warnings.len(), "last_fault": faults.last()}));
+        return output::json(
+            &json!({"faults": faults.len(), "warnings": warnings.len(), "last_fault": faults.last()}),
+        );
     }
-    output::say(format_args!("{}, {}", text::count(faults.len(), "fault"), text::count(warnings.len(), "warning")))?;
-    faults.last().map_or(Ok(()), |last| output::say(format_args!("The last fault, at {:.0}: {}", last.at, last.why)))
+    output::say(format_args!(
+        "{}, {}",
+        text::count(faults.len(), "fault"),
+        text::count(warnings.len(), "warning")
+    ))?;
+    faults
+        .last()
+        .map_or(Ok(()), |last| output::say(format_args!("The last fault, at {:.0}: {}", last.at, last.why)))
 }
 
 fn skills(action: SkillAction, skills: &Skills, harnesses: &[Harness]) -> Result<ExitCode> {
@@ -116,20 +129,25 @@ impl Command {
             Self::List { all, json } => {
                 let (tasks, errors) = route::read(&route::folders(None));
                 errors.iter().for_each(output::warn);
-                let tasks: Vec<_> = tasks.iter().map(Summary::of).filter(|task| all || task.stage.is_some()).collect();
+                let tasks: Vec<_> =
+                    tasks.iter().map(Summary::of).filter(|task| all || task.stage.is_some()).collect();
                 rows(&tasks, json, "No task is active.", Summary::to_string)?;
             }
             Self::Lessons { json } => {
                 let (found, skipped) = lessons::list(&route::folders(None));
                 skipped.iter().for_each(output::warn);
                 let state = |row: &lessons::Row| format!("{:?}", row.state).to_lowercase();
-                rows(&found, json, "No lessons.", |row| format!("{:9} {}: {} ({})", state(row), row.task, row.says, row.detail))?;
+                rows(&found, json, "No lessons.", |row| {
+                    format!("{:9} {}: {} ({})", state(row), row.task, row.says, row.detail)
+                })?;
             }
             Self::Digest => {
                 let (dir, waiting, skipped) = lessons::gather()?;
                 skipped.iter().for_each(output::warn);
                 let (count, dir) = (text::count(waiting, "candidate"), guide::folder_word(&dir));
-                output::say(format_args!("{count}. In the dashboard, + accepts and - rejects: unitboard {dir}"))?;
+                output::say(format_args!(
+                    "{count}. In the dashboard, + accepts and - rejects: unitboard {dir}"
+                ))?;
             }
             Self::Claims { json } => {
                 let live: Vec<_> = claims::live()?.into_iter().collect();
@@ -138,7 +156,11 @@ impl Command {
                 } else {
                     rows(&live, false, "Nothing is claimed.", |(resource, lease)| {
                         let until = lease.until.unwrap_or_default();
-                        format!("{resource}: fence {}, until {until:.0}, {}", lease.fence, lease.holder.display())
+                        format!(
+                            "{resource}: fence {}, until {until:.0}, {}",
+                            lease.fence,
+                            lease.holder.display()
+                        )
                     })?;
                 }
             }
@@ -146,7 +168,10 @@ impl Command {
                 let adapter = Adapter::new(harness, &policy.into(), project.as_deref())?;
                 let file = adapter.file.display();
                 if install {
-                    output::say(format_args!("{} {file}.", if adapter.install()? { "Installed in" } else { "Already in" }))?;
+                    output::say(format_args!(
+                        "{} {file}.",
+                        if adapter.install()? { "Installed in" } else { "Already in" }
+                    ))?;
                 } else {
                     output::say(adapter.merged("")?.trim_end())?;
                     output::note(format_args!("This goes in {file}. --install adds it there."));

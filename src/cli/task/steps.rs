@@ -33,15 +33,18 @@ pub struct Text {
 impl Text {
     /// Empty if none was given.
     fn optional(self) -> Result<String> {
-        let (mut bytes, most) = (Vec::new(), MAX_TEXT as u64 + 1);
         let name = self.file.as_ref().map_or("the text".into(), |file| file.to_string_lossy());
-        match &self.file {
-            None => bytes = self.message.unwrap_or_default().into_bytes(),
-            Some(_) if name == "-" => drop(std::io::stdin().take(most).read_to_end(&mut bytes).at_path(&*name)?),
-            Some(file) => drop(files::open(file).and_then(|(open, _)| open.take(most).read_to_end(&mut bytes)).at_path(file)?),
-        }
+        let source: Box<dyn Read> = match &self.file {
+            None => Box::new(self.message.as_deref().unwrap_or_default().as_bytes()),
+            Some(_) if name == "-" => Box::new(std::io::stdin()),
+            Some(file) => Box::new(files::open(file).at_path(file)?.0),
+        };
+        let mut bytes = Vec::new();
+        source.take(MAX_TEXT as u64 + 1).read_to_end(&mut bytes).at_path(&*name)?;
         if bytes.len() > MAX_TEXT {
-            return Err(Error::refused(format!("this is over {} KiB", MAX_TEXT >> 10), "Shorten it").in_file(name));
+            return Err(
+                Error::refused(format!("this is over {} KiB", MAX_TEXT >> 10), "Shorten it").in_file(name)
+            );
         }
         Ok(text::decode(&name, &bytes)?.into_owned())
     }
@@ -91,7 +94,10 @@ impl New {
     pub fn run(self) -> Result<ExitCode> {
         let Self { id, title, profile, risk, authority, alias, body, repo, base, folder, reviewers } = self;
         let brief = Brief { title, profile, risk, aliases: alias, authority }.print(&body.optional()?);
-        tell(&intake::new(Intake { id, folder, repo, base, brief, settings: reviewers.settings() })?, Depth::Full)
+        tell(
+            &intake::new(Intake { id, folder, repo, base, brief, settings: reviewers.settings() })?,
+            Depth::Full,
+        )
     }
 }
 
@@ -195,7 +201,8 @@ fn find(context: &Context, word: Option<String>) -> Result<RunDir> {
     }
     let dir = context.dir()?;
     if Config::read(&dir)?.method != Method::Task {
-        return Err(Error::refused("this run is not a task", "Name one with -t").in_file(dir.root().to_string_lossy()));
+        return Err(Error::refused("this run is not a task", "Name one with -t")
+            .in_file(dir.root().to_string_lossy()));
     }
     Ok(dir)
 }
@@ -218,7 +225,12 @@ fn show_hunks(dir: &RunDir, as_json: bool) -> Result<()> {
         let class = row.class.as_ref().map_or("unclassed".to_owned(), word);
         // A hunk that has its class has been read already.
         let lines = row.text.lines().take(if row.class.is_some() { 0 } else { 12 });
-        format!("{} {class} {}{}", row.id, text::one_line(&row.path), text::join(lines.map(|line| format!("\n    {}", text::cut(line, 160))), ""))
+        format!(
+            "{} {class} {}{}",
+            row.id,
+            text::one_line(&row.path),
+            text::join(lines.map(|line| format!("\n    {}", text::cut(line, 160))), "")
+        )
     };
     match rows.as_slice() {
         _ if as_json => output::json(&rows),
@@ -233,9 +245,13 @@ fn effect(dir: &RunDir, kind: &str, what: &str) -> Result<ExitCode> {
         let effect = desk.effect(kind, what)?;
         is_approved = matches!(effect, Effect::Approved(_));
         Ok(match effect {
-            Effect::Approved(words) => vec![format!("APPROVED, for this one use. The owner said: \"{words}\"")],
+            Effect::Approved(words) => {
+                vec![format!("APPROVED, for this one use. The owner said: \"{words}\"")]
+            }
             Effect::Denied(words) => vec![format!("DENIED: do not do it. The owner said: \"{words}\"")],
-            Effect::Asked(id) => vec![guide::wait_line(dir, &id), "Do not do it yet. Then run this command again.".to_owned()],
+            Effect::Asked(id) => {
+                vec![guide::wait_line(dir, &id), "Do not do it yet. Then run this command again.".to_owned()]
+            }
         })
     })?;
     output::say(settled.lines.join("\n")).map(|()| ExitCode::from(u8::from(!is_approved)))
@@ -256,19 +272,31 @@ impl Command {
                 let body = body.required()?;
                 tell(&Desk::with(dir, async |desk| desk.update(&body))?, Depth::Brief)
             }
-            Self::Brief { replace: Some(hash), text, .. } => tell(&intake::replace_brief(dir, &hash, &text.required()?)?, Depth::Full),
+            Self::Brief { replace: Some(hash), text, .. } => {
+                tell(&intake::replace_brief(dir, &hash, &text.required()?)?, Depth::Full)
+            }
             Self::Brief { text: Text { message: None, file: None }, json, .. } => match intake::brief(dir)? {
-                (hash, text) if json => output::json(&json!({"hash": hash, "text": text})).map(|()| ExitCode::SUCCESS),
-                (hash, text) => said(format!("{text}\nTo replace it: unitboard task brief --replace {hash} -f FILE")),
+                (hash, text) if json => {
+                    output::json(&json!({"hash": hash, "text": text})).map(|()| ExitCode::SUCCESS)
+                }
+                (hash, text) => {
+                    said(format!("{text}\nTo replace it: unitboard task brief --replace {hash} -f FILE"))
+                }
             },
-            Self::Brief { .. } => Err(Error::refused("a new brief needs the old one's hash", "Give it with --replace")),
+            Self::Brief { .. } => {
+                Err(Error::refused("a new brief needs the old one's hash", "Give it with --replace"))
+            }
             Self::Hunks { json } => show_hunks(dir, json).map(|()| ExitCode::SUCCESS),
-            Self::Class { class, hunks } => tell(&Desk::with(dir, async |desk| hunks::class(desk, class, &hunks).await)?, Depth::Brief),
+            Self::Class { class, hunks } => {
+                tell(&Desk::with(dir, async |desk| hunks::class(desk, class, &hunks).await)?, Depth::Brief)
+            }
             Self::Trim => tell(&Desk::with(dir, hunks::trim)?, Depth::Brief),
             Self::Prove { criterion, class, artifact, recording, command } => {
-                let (settled, is_proven) = proof::prove(dir, &proof::Request { criterion, class, command, artifact, recording })?;
+                let (settled, is_proven) =
+                    proof::prove(dir, &proof::Request { criterion, class, command, artifact, recording })?;
                 let is_last = settled.standing.stage() == Some(Stage::Handoff);
-                tell(&settled, if is_last { Depth::Full } else { Depth::Brief }).map(|_| ExitCode::from(u8::from(!is_proven)))
+                tell(&settled, if is_last { Depth::Full } else { Depth::Brief })
+                    .map(|_| ExitCode::from(u8::from(!is_proven)))
             }
             Self::Effect { kind, what } => effect(dir, &kind, &what),
             Self::Blocked { why } => tell(&Desk::with(dir, async |desk| desk.blocked(&why))?, Depth::Full),
@@ -277,15 +305,21 @@ impl Command {
                 tell(&Desk::with(dir, async |desk| desk.handoff(&next, &notes).await)?, Depth::Brief)
             }
             Self::Drop { why } => tell(&Desk::with(dir, async |desk| desk.drop_task(&why))?, Depth::Brief),
-            Self::Claim { resource, check: Some(fence), .. } => {
-                claims::check(dir, &resource, fence).and_then(|()| said(format!("Fence {fence} holds {resource}.")))
-            }
+            Self::Claim { resource, check: Some(fence), .. } => claims::check(dir, &resource, fence)
+                .and_then(|()| said(format!("Fence {fence} holds {resource}."))),
             Self::Claim { resource, minutes, .. } => {
                 let lease = claims::take(dir, &resource, minutes)?;
-                said(format!("Fence {} holds {resource} until {:.0}.", lease.fence, lease.until.unwrap_or_default()))
+                said(format!(
+                    "Fence {} holds {resource} until {:.0}.",
+                    lease.fence,
+                    lease.until.unwrap_or_default()
+                ))
             }
             Self::Unclaim { resource } => match claims::give_back(dir, Some(&resource))? {
-                0 => Err(Error::refused(format!("this task does not hold {resource}"), "See `unitboard task claims`")),
+                0 => Err(Error::refused(
+                    format!("this task does not hold {resource}"),
+                    "See `unitboard task claims`",
+                )),
                 _ => said(format!("Gave {resource} back.")),
             },
         }

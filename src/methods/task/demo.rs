@@ -18,7 +18,8 @@ use crate::runner::{Ending, Patience};
 
 const PARTS: &str = "demo/agent";
 const PAUSE: Duration = Duration::from_millis(900);
-const EFFECT: (&str, &str) = ("pull-request", "Open a pull request for the task's branch. This example opens none.");
+const EFFECT: (&str, &str) =
+    ("pull-request", "Open a pull request for the task's branch. This example opens none.");
 
 pub fn demo(stage: &demo::Stage) -> Result<()> {
     // The example's repository goes inside the run, so it is named once both exist.
@@ -50,10 +51,15 @@ async fn work(desk: &mut Desk, stage: Stage, need: &Need) -> Result<Vec<String>>
     match (stage, need) {
         (_, Need::SentBack(words)) => {
             let before = desk.lock.read_text(&stage.artifact())?.unwrap_or(text);
-            text = format!("The owner said \"{words}\", and a scripted agent cannot act on that.\n\n{before}");
+            text =
+                format!("The owner said \"{words}\", and a scripted agent cannot act on that.\n\n{before}");
         }
         (Stage::Implement, _) => {
-            let files = [("fare.sh", "fare.sh", Required), ("test.sh", "test.sh", Required), ("README.md", "README.md", Unrelated)];
+            let files = [
+                ("fare.sh", "fare.sh", Required),
+                ("test.sh", "test.sh", Required),
+                ("README.md", "README.md", Unrelated),
+            ];
             edit(desk, &files).await?;
         }
         (Stage::Review, Need::Findings(_)) => edit(desk, &[("test-fixed.sh", "test.sh", Required)]).await?,
@@ -68,7 +74,11 @@ fn prove_next(task: &Task) -> Result<bool> {
     let mut standings = crate::rules::task::proof::standings(task).into_iter();
     let Some((criterion, _)) = standings.find(|(_, found)| !found.is_proven()) else { return Ok(false) };
     let recording = criterion.is_visible.then(|| task.dir.join(PARTS).join("fare.cast"));
-    Ok(proof::prove(&task.dir, &Request { criterion: criterion.id.to_string(), recording, ..Request::default() })?.1)
+    Ok(proof::prove(
+        &task.dir,
+        &Request { criterion: criterion.id.to_string(), recording, ..Request::default() },
+    )?
+    .1)
 }
 
 /// The scripted agent's turn in the demo: all that it can do before it needs the owner.
@@ -81,7 +91,9 @@ pub fn demo_turn(dir: &RunDir) -> Result<()> {
         }
         let goes_on = match need {
             Need::Owner(_) | Need::Barred(_) | Need::Repair(_) => false,
-            Need::Reviewers => matches!(methods::launch(dir, &Target::default(), Patience::Exit, &())?, Ending::Finished(_)),
+            Need::Reviewers => {
+                matches!(methods::launch(dir, &Target::default(), Patience::Exit, &())?, Ending::Finished(_))
+            }
             Need::Proofs => prove_next(&settled.task)?,
             _ => {
                 let step = async |desk: &mut Desk| {

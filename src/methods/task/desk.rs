@@ -65,7 +65,9 @@ pub struct Settled {
 
 pub async fn base_of(repo: &Repo, settings: &Settings) -> Result<ObjectId> {
     let Some(revision) = &settings.base else { return repo.head().await };
-    let unknown = || Error::refused(format!("{revision} is not a commit of the repository"), "Name a branch, tag or hash");
+    let unknown = || {
+        Error::refused(format!("{revision} is not a commit of the repository"), "Name a branch, tag or hash")
+    };
     repo.resolve(revision).await?.ok_or_else(unknown)
 }
 
@@ -119,7 +121,8 @@ impl Desk {
         };
         let current = self.task.proofs().filter(|proof| proof.tree == tree.as_str());
         let is_damaged = |kept: &&history::Kept| {
-            !sums::hash_file(&self.lock.join(&kept.file), &mut Vec::new()).is_ok_and(|hash| hex::encode(hash) == kept.sha256)
+            !sums::hash_file(&self.lock.join(&kept.file), &mut Vec::new())
+                .is_ok_and(|hash| hex::encode(hash) == kept.sha256)
         };
         let damaged = current.flat_map(history::Proof::kept).filter(is_damaged).map(|kept| kept.file.clone());
         let seen = Seen { tree: tree.to_string(), damaged: damaged.collect() };
@@ -148,14 +151,22 @@ impl Desk {
     pub(super) fn at(&self) -> Result<(Stage, Need)> {
         match ladder::standing(&self.task) {
             Standing::At(stage, need) => Ok((stage, need)),
-            _ => Err(Error::refused(format!("task {} has ended", self.task.id()), "Start another with `unitboard task new`")),
+            _ => Err(Error::refused(
+                format!("task {} has ended", self.task.id()),
+                "Start another with `unitboard task new`",
+            )),
         }
     }
 
     /// The code, for a task that is at implement or later.
     pub(super) fn code(&self) -> Result<&Code> {
         let (stage, _) = self.at()?;
-        let early = || Error::refused(format!("the task is at {stage}, which is not about code"), "Run `unitboard task next`");
+        let early = || {
+            Error::refused(
+                format!("the task is at {stage}, which is not about code"),
+                "Run `unitboard task next`",
+            )
+        };
         self.code.as_ref().filter(|_| stage >= Stage::Implement).ok_or_else(early)
     }
 

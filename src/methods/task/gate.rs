@@ -1,6 +1,6 @@
 //! The hook that a harness calls before an edit. Its usual path starts no process and lists no folder.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use globset::{Glob, GlobSet};
 use jiff::Timestamp;
@@ -9,10 +9,10 @@ use super::guide::ROUTER;
 use super::route::{self, Summary};
 use crate::rules::task::ladder;
 use crate::rundir::agent::AGENT_VARIABLE;
+use crate::rundir::task::Task;
 use crate::rundir::task::checkout::Checkout;
 use crate::rundir::task::hook::{Call, Moment, Reply};
 use crate::rundir::task::shared::{self, Indexed, Passed};
-use crate::rundir::task::Task;
 use crate::rundir::{AtPath, Error, Result, RunDir, text};
 use crate::runner::agent::real;
 use crate::runner::git::Repo;
@@ -91,7 +91,19 @@ fn refusal(checkout: &Checkout) -> Result<Option<String>> {
         Some((id, Some(stage))) => format!("Task {id} is at {stage}. Run `unitboard task next {id}`."),
         _ => "Run `unitboard task router` and follow it.".to_owned(),
     };
-    fault.map_or(Ok(Some(format!("no task here is at implement under a contract that the owner accepted. {next}"))), Err)
+    fault.map_or(
+        Ok(Some(format!("no task here is at implement under a contract that the owner accepted. {next}"))),
+        Err,
+    )
+}
+
+/// Where a write to `path` lands, even by way of folders that do not exist yet.
+fn landing(path: &Path) -> PathBuf {
+    let step = |so_far: PathBuf, part| match part {
+        Component::ParentDir => real(&so_far).parent().map_or(so_far, Path::to_owned),
+        _ => so_far.join(part),
+    };
+    real(&path.components().fold(PathBuf::new(), step))
 }
 
 fn before_edit(policy: &Policy, call: &Call) -> Result<Reply> {
@@ -101,7 +113,7 @@ fn before_edit(policy: &Policy, call: &Call) -> Result<Reply> {
     }
     let mut edits: Vec<(Checkout, Vec<PathBuf>)> = Vec::new();
     for target in targets {
-        let target = real(&std::path::absolute(&target).at_path(&target)?);
+        let target = landing(&std::path::absolute(&target).at_path(&target)?);
         let Some(checkout) = route::checkout(&target)? else { continue };
         let path = target.strip_prefix(&checkout.top).unwrap_or(&target).to_owned();
         match edits.iter_mut().find(|(known, _)| *known == checkout) {
@@ -115,7 +127,9 @@ fn before_edit(policy: &Policy, call: &Call) -> Result<Reply> {
         if let Some(why) = why
             && let Some(path) = policy.gated(paths)?.first()
         {
-            return Ok(policy.stop(format!("{} may not be edited: {why}", text::one_line(&path.to_string_lossy()))));
+            return Ok(
+                policy.stop(format!("{} may not be edited: {why}", text::one_line(&path.to_string_lossy())))
+            );
         }
     }
     Ok(Reply::Allow)
@@ -143,7 +157,11 @@ pub fn dirty(policy: &Policy, folder: &Path) -> Result<Reply> {
     let paths = policy.gated(changes.into_iter().map(|change| change.path.into()).collect())?;
     let named = text::one_line(&text::join(paths.iter().take(LISTED).map(|path| path.display()), ", "));
     let problem = format!("git shows changes to {} ({named}), and {why}", text::count(paths.len(), "file"));
-    Ok(if paths.is_empty() { Reply::Allow } else { policy.stop(format!("{problem} Revert nothing that you did not write.")) })
+    Ok(if paths.is_empty() {
+        Reply::Allow
+    } else {
+        policy.stop(format!("{problem} Revert nothing that you did not write."))
+    })
 }
 
 /// The router, and the active tasks of the repository.
@@ -152,7 +170,12 @@ fn opening(folder: &Path) -> Result<Reply> {
     let index = indexed(&checkout)?;
     let dirs: Vec<_> = index.iter().filter_map(|entry| RunDir::open(&entry.dir).ok()).take(LISTED).collect();
     let tasks = route::read(&dirs).0;
-    let lines: Vec<_> = tasks.iter().map(Summary::of).filter(|task| task.stage.is_some()).map(|task| task.to_string()).collect();
+    let lines: Vec<_> = tasks
+        .iter()
+        .map(Summary::of)
+        .filter(|task| task.stage.is_some())
+        .map(|task| task.to_string())
+        .collect();
     let more = if index.len() > LISTED { "\nMore: `unitboard task list`" } else { "" };
     let list = if lines.is_empty() { "none".to_owned() } else { lines.join("\n") };
     Ok(Reply::Tell(format!("{ROUTER}\nActive tasks in this repository:\n{list}{more}")))

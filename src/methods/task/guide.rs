@@ -50,9 +50,15 @@ pub fn wait_line(dir: &RunDir, question: &str) -> String {
 
 fn recap(task: &Task) -> Vec<String> {
     let mut lines = vec![format!("Read the brief: {}", task.dir.join(Stage::Intake.artifact()).display())];
-    lines.extend(task.contract.iter().map(|_| format!("Contract: {}", task.dir.join(Stage::Plan.artifact()).display())));
+    lines.extend(
+        task.contract
+            .iter()
+            .map(|_| format!("Contract: {}", task.dir.join(Stage::Plan.artifact()).display())),
+    );
     lines.extend(task.history.iter().rev().find_map(|event| match event {
-        Event::HandedOff { update, .. } => Some(format!("Last handoff, which grants nothing: {}", task.dir.join(update).display())),
+        Event::HandedOff { update, .. } => {
+            Some(format!("Last handoff, which grants nothing: {}", task.dir.join(update).display()))
+        }
         _ => None,
     }));
     let blocks = checkpoints::blocks(task);
@@ -68,10 +74,18 @@ pub fn instructions(settled: &Settled, depth: Depth) -> Result<Vec<String>> {
     let (id, mut lines) = (task.id(), settled.lines.clone());
     let (stage, need) = match standing {
         Standing::At(stage, need) => (*stage, need),
-        Standing::HandedOff(next) => return Ok([lines, vec![format!("Task {id} is handed off. Next: {next}")]].concat()),
-        Standing::Abandoned(why) => return Ok([lines, vec![format!("Task {id} is abandoned: {why}")]].concat()),
+        Standing::HandedOff(next) => {
+            return Ok([lines, vec![format!("Task {id} is handed off. Next: {next}")]].concat());
+        }
+        Standing::Abandoned(why) => {
+            return Ok([lines, vec![format!("Task {id} is abandoned: {why}")]].concat());
+        }
     };
-    lines.push(format!("Task {id} ({}, {}) is at {stage}.", word(&task.brief.profile), word(&task.brief.risk)));
+    lines.push(format!(
+        "Task {id} ({}, {}) is at {stage}.",
+        word(&task.brief.profile),
+        word(&task.brief.risk)
+    ));
     if depth == Depth::Brief {
         return Ok(lines);
     } else if depth == Depth::Resume {
@@ -83,30 +97,49 @@ pub fn instructions(settled: &Settled, depth: Depth) -> Result<Vec<String>> {
     }
     let again = format!("Then run: unitboard task next {id}");
     match need {
-        Need::Owner(_) => return Ok([lines, asked.iter().map(|question| wait_line(&task.dir, question)).collect(), vec![again]].concat()),
+        Need::Owner(_) => {
+            return Ok([
+                lines,
+                asked.iter().map(|question| wait_line(&task.dir, question)).collect(),
+                vec![again],
+            ]
+            .concat());
+        }
         Need::Barred(error) => return Ok([lines, vec![format!("STOP: {error}")]].concat()),
         Need::Reviewers => {
             lines.push(format!("Run the reviewers: unitboard -C {} launch", folder_word(&task.dir)));
-            lines.push("That takes minutes: run it in the background, and edit nothing until it ends.".to_owned());
+            lines.push(
+                "That takes minutes: run it in the background, and edit nothing until it ends.".to_owned(),
+            );
             return Ok(lines);
         }
         Need::Repair(error) => lines.push(format!("Repair this first: {error}")),
-        Need::SentBack(words) => lines.push(format!("The owner sent it back: \"{words}\". Change it, and hand it in again.")),
+        Need::SentBack(words) => {
+            lines.push(format!("The owner sent it back: \"{words}\". Change it, and hand it in again."))
+        }
         Need::Findings(found) => {
             lines.push("Fix these findings, or dispute them with `unitboard task blocked`:".to_owned());
-            lines.extend(panes::quoted(&text::join(found.iter().map(|(id, finding)| format!("{id}: {}", text::one_line(finding))), "\n")));
+            lines.extend(panes::quoted(&text::join(
+                found.iter().map(|(id, finding)| format!("{id}: {}", text::one_line(finding))),
+                "\n",
+            )));
         }
         Need::Proofs => {
             let open = proof::standings(task).into_iter().filter(|(_, found)| !found.is_proven());
             lines.extend(open.map(|(criterion, found)| {
                 let recorded = if criterion.is_visible { " Needs a recording." } else { "" };
-                format!("- {}. Scenario: {}.{recorded}", panes::proof_line(&criterion, &found), criterion.scenario.trim_end_matches('.'))
+                format!(
+                    "- {}. Scenario: {}.{recorded}",
+                    panes::proof_line(&criterion, &found),
+                    criterion.scenario.trim_end_matches('.')
+                )
             }));
         }
         Need::Artifact => {}
     }
     lines.extend(folder.iter().map(|folder| format!("Code: {}", folder.display())));
-    let rules = template::fill("the stage's rules", rules(stage), &[("task", format!("unitboard task -t {id}"))])?;
+    let rules =
+        template::fill("the stage's rules", rules(stage), &[("task", format!("unitboard task -t {id}"))])?;
     lines.extend(rules.lines().map(str::to_owned));
     Ok(lines)
 }

@@ -44,7 +44,9 @@ pub(super) async fn exit_gate(desk: &Desk, stage: Stage) -> Result<Vec<String>> 
     } else if !desk.task.brief.profile.changes_code() {
         return Ok(Vec::new());
     }
-    none_of("with no class", "Run `unitboard task hunks`, then `unitboard task class`", &|row| row.class.is_none())?;
+    none_of("with no class", "Run `unitboard task hunks`, then `unitboard task class`", &|row| {
+        row.class.is_none()
+    })?;
     if stage == Stage::Review {
         none_of("not required", "Run `unitboard task trim`", &|row| row.class != Some(HunkClass::Required))?;
     }
@@ -56,12 +58,17 @@ pub async fn class(desk: &mut Desk, class: HunkClass, ids: &[String]) -> Result<
     let rows = list(desk).await?;
     let names = |row: &Row, id: &String| row.id == *id || row.path == *id;
     if let Some(unknown) = ids.iter().find(|id| !rows.iter().any(|row| names(row, id))) {
-        return Err(Error::refused(format!("{unknown} is no hunk or file of the change"), "Run `unitboard task hunks`"));
+        return Err(Error::refused(
+            format!("{unknown} is no hunk or file of the change"),
+            "Run `unitboard task hunks`",
+        ));
     }
-    let (named, others): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| ids.iter().any(|id| names(row, id)));
+    let (named, others): (Vec<_>, Vec<_>) =
+        rows.into_iter().partition(|row| ids.iter().any(|id| names(row, id)));
     let left = others.iter().filter(|row| row.class.is_none()).count();
     let line = format!("Classed {}; {left} with no class.", text::count(named.len(), "hunk"));
-    let (contract, hunks) = (desk.task.contract_sha256().to_owned(), named.into_iter().map(|row| row.id).collect());
+    let (contract, hunks) =
+        (desk.task.contract_sha256().to_owned(), named.into_iter().map(|row| row.id).collect());
     desk.record(Event::Classed { contract, class, hunks });
     Ok(vec![line])
 }
@@ -69,15 +76,26 @@ pub async fn class(desk: &mut Desk, class: HunkClass, ids: &[String]) -> Result<
 /// Reverts the optional and unrelated hunks, after saving them.
 pub async fn trim(desk: &mut Desk) -> Result<Vec<String>> {
     let rows = list(desk).await?.into_iter();
-    let spare: Vec<Hunk> = rows.filter(|row| row.class.is_some_and(|class| class != HunkClass::Required)).map(|row| row.hunk).collect();
+    let spare: Vec<Hunk> = rows
+        .filter(|row| row.class.is_some_and(|class| class != HunkClass::Required))
+        .map(|row| row.hunk)
+        .collect();
     let code = desk.code()?;
     let Some(worktree) = code.worktree.as_ref().filter(|_| !spare.is_empty()) else {
-        return Err(Error::refused("no hunk in a worktree of this task is optional or unrelated", "Run `unitboard task hunks`"));
+        return Err(Error::refused(
+            "no hunk in a worktree of this task is optional or unrelated",
+            "Run `unitboard task hunks`",
+        ));
     };
     let before = code.tree.clone();
-    let saved = code.workspace.save_diff(&format!("before-trim-{}", before.short()), &code.base, &before).await?;
+    let saved =
+        code.workspace.save_diff(&format!("before-trim-{}", before.short()), &code.base, &before).await?;
     worktree.revert(&spare).await?;
     desk.look().await?;
     let (count, saved) = (text::count(spare.len(), "hunk"), desk.lock.join(saved));
-    Ok(vec![format!("Took out {count}. The change as it was is git tree {}, shown in {}.", before.short(), saved.display())])
+    Ok(vec![format!(
+        "Took out {count}. The change as it was is git tree {}, shown in {}.",
+        before.short(),
+        saved.display()
+    )])
 }

@@ -47,11 +47,21 @@ pub fn new(intake: Intake) -> Result<Settled> {
 pub(super) fn lay_out(path: &Path, mut new: NewRun, settings: &Settings, brief: String) -> Result<RunDir> {
     Brief::check(&brief)?;
     let (at, method) = (Timestamp::now(), Method::Task);
-    let opening = [Record::Launched { version: journal::VERSION, at, method, clusters: Vec::new() }, Record::Finished { at }];
+    let opening = [
+        Record::Launched { version: journal::VERSION, at, method, clusters: Vec::new() },
+        Record::Finished { at },
+    ];
     let opening = text::join(opening.iter().map(|record| record.line() + "\n"), "");
     new.files.extend([(BRIEF.to_owned(), brief), (layout::journal(&history::tag()), opening)]);
-    let specs = Stage::all().map(|stage| Spec::other(stage.id(), "stage", json!({"artifact": stage.artifact()})));
-    set_up(path, NewRun { method, ..new }, settings, &review::TEMPLATES, &[("task".to_owned(), specs.collect())])
+    let specs =
+        Stage::all().map(|stage| Spec::other(stage.id(), "stage", json!({"artifact": stage.artifact()})));
+    set_up(
+        path,
+        NewRun { method, ..new },
+        settings,
+        &review::TEMPLATES,
+        &[("task".to_owned(), specs.collect())],
+    )
 }
 
 /// The brief, and the hash by which it can be replaced.
@@ -66,7 +76,9 @@ pub fn replace_brief(dir: &RunDir, hash: &str, text: &str) -> Result<Settled> {
     let lock = dir.lock()?;
     if brief(dir)?.0 != hash {
         let remedy = "Read it again with `unitboard task brief`, and merge your change into it";
-        return Err(Error::refused(format!("its hash is not {hash}, so it has changed"), remedy).in_file(BRIEF));
+        return Err(
+            Error::refused(format!("its hash is not {hash}, so it has changed"), remedy).in_file(BRIEF)
+        );
     }
     lock.write(BRIEF, text)?;
     drop(lock);

@@ -38,12 +38,15 @@ pub struct Row {
 /// A task's lessons, oldest first, and an error for each update or block that was skipped.
 fn of(dir: &RunDir) -> (Vec<Lesson>, Vec<Error>) {
     let entries = dir.join(UPDATES).read_dir().into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.map(|entry| format!("{UPDATES}/{}", entry.file_name().display())).collect();
+    let mut names: Vec<_> =
+        entries.map(|entry| format!("{UPDATES}/{}", entry.file_name().display())).collect();
     names.sort();
     let (mut found, mut skipped) = (Vec::<Lesson>::new(), Vec::new());
     let mut keys = foldhash::HashSet::default();
     for name in names.iter().filter(|name| name.ends_with(".md")) {
-        let blocks = dir.read_text(name).map_or_else(|error| vec![Err(error)], |text| lessons::parse(name, &text.unwrap_or_default()));
+        let blocks = dir
+            .read_text(name)
+            .map_or_else(|error| vec![Err(error)], |text| lessons::parse(name, &text.unwrap_or_default()));
         for block in blocks {
             match block {
                 Ok(lesson) => found.extend(keys.insert(lesson.key()).then_some(lesson)),
@@ -82,7 +85,11 @@ fn digest_receipts() -> Receipts {
 /// The later of the answers in the task and in the digest stands.
 fn state(task: &Task, digest: &Receipts, lesson: &Lesson) -> State {
     let own = checkpoints::typed(&checkpoints::lesson(lesson, lesson.place.clone()), &task.receipts);
-    match own.into_iter().chain(checkpoints::typed(&in_digest(lesson), digest)).max_by_key(|decided| decided.receipt.at) {
+    match own
+        .into_iter()
+        .chain(checkpoints::typed(&in_digest(lesson), digest))
+        .max_by_key(|decided| decided.receipt.at)
+    {
         None => State::Candidate,
         Some(decided) if decided.option == YES => State::Accepted,
         Some(_) => State::Rejected,
@@ -96,7 +103,12 @@ pub fn list(dirs: &[RunDir]) -> (Vec<Row>, Vec<Error>) {
     for task in &tasks {
         let (found, skipped) = of(&task.dir);
         errors.extend(skipped.into_iter().map(|error| route::placed_in(&task.dir, error)));
-        let row = |lesson: Lesson| Row { task: task.id(), state: state(task, &digest, &lesson), says: lesson.says, detail: lesson.detail };
+        let row = |lesson: Lesson| Row {
+            task: task.id(),
+            state: state(task, &digest, &lesson),
+            says: lesson.says,
+            detail: lesson.detail,
+        };
         rows.extend(found.into_iter().map(row));
     }
     (rows, errors)
@@ -107,7 +119,8 @@ pub(super) fn accepted_for(task: &Task) -> Vec<String> {
     let checkout = Config::read(&task.dir).ok().and_then(|config| route::checkout(&config.repo?).ok()?);
     let rows = checkout.map(|checkout| list(&route::folders(Some(&checkout))).0).unwrap_or_default();
     let accepted = rows.iter().filter(|row| row.state == State::Accepted);
-    let lines: std::collections::BTreeSet<_> = accepted.map(|row| format!("- {} ({})", row.says, row.detail)).collect();
+    let lines: std::collections::BTreeSet<_> =
+        accepted.map(|row| format!("- {} ({})", row.says, row.detail)).collect();
     let heading = (!lines.is_empty()).then(|| "The owner accepted these:".to_owned());
     let more = (lines.len() > TOLD).then(|| "More: unitboard task lessons".to_owned());
     heading.into_iter().chain(lines.into_iter().take(TOLD)).chain(more).collect()
@@ -117,7 +130,9 @@ pub(super) fn accepted_for(task: &Task) -> Vec<String> {
 pub fn gather() -> Result<(RunDir, usize, Vec<Error>)> {
     let path = shared::digest_folder()?;
     if !RunDir::open(&path).is_ok_and(|dir| dir.is_run()) {
-        setup::create(&path, &NewRun::default(), |lock| setup::freeze(lock, &[], &|_, _| ()).and_then(|_| setup::record(lock)))?;
+        setup::create(&path, &NewRun::default(), |lock| {
+            setup::freeze(lock, &[], &|_, _| ()).and_then(|_| setup::record(lock))
+        })?;
     }
     let digest = RunDir::open(&path)?;
     let (lock, receipts) = (digest.lock()?, digest_receipts());
@@ -131,7 +146,8 @@ pub fn gather() -> Result<(RunDir, usize, Vec<Error>)> {
             waiting.insert(lesson.key());
             let opening = format!("Decision {}: ", lesson.key());
             let moved = replace::edit(&task.dir.lock()?, |bytes| {
-                let old = Batch::parse(bytes).entries.into_iter().find(|entry| entry.title.starts_with(&opening));
+                let old =
+                    Batch::parse(bytes).entries.into_iter().find(|entry| entry.title.starts_with(&opening));
                 Ok(old.map_or_else(|| bytes.to_vec(), |old| batch::with_entry_replaced(bytes, &old, "")))
             });
             errors.extend(moved.err().map(|error| route::placed_in(&task.dir, error)));

@@ -31,7 +31,8 @@ pub fn proof_line(criterion: &Criterion, found: &Found<'_>) -> String {
     let basis = found.proof.map(|proof| {
         let by = match &proof.command {
             Some(argv) => {
-                let typed = || shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_else(|_| argv.join(" "));
+                let typed =
+                    || shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_else(|_| argv.join(" "));
                 let fixed = criterion.command.clone().filter(|fixed| argv.last() == Some(fixed));
                 format!("`{}`", fixed.unwrap_or_else(typed))
             }
@@ -39,19 +40,33 @@ pub fn proof_line(criterion: &Criterion, found: &Found<'_>) -> String {
         };
         let recording = proof.recording.as_ref().map(|kept| format!(", recorded in {}", kept.file));
         let failure = proof.failure.as_ref().map(|why| format!(": {why}"));
-        format!(" ({by}{} on tree {}{})", recording.unwrap_or_default(), text::cut(&proof.tree, 10), failure.unwrap_or_default())
+        format!(
+            " ({by}{} on tree {}{})",
+            recording.unwrap_or_default(),
+            text::cut(&proof.tree, 10),
+            failure.unwrap_or_default()
+        )
     });
     let Criterion { id, text, class, .. } = criterion;
-    text::one_line(&format!("{id} {}, {}: {text}{}", found.state.word(), word(class), basis.unwrap_or_default()))
+    text::one_line(&format!(
+        "{id} {}, {}: {text}{}",
+        found.state.word(),
+        word(class),
+        basis.unwrap_or_default()
+    ))
 }
 
 fn verdict(task: &Task, stage: Stage) -> String {
     match stage {
-        Stage::Intake => format!("{}, {}: {}", word(&task.brief.profile), word(&task.brief.risk), task.brief.title),
+        Stage::Intake => {
+            format!("{}, {}: {}", word(&task.brief.profile), word(&task.brief.risk), task.brief.title)
+        }
         Stage::Frame => "the owner confirmed the problem".to_owned(),
         Stage::Plan => "the owner accepted the contract".to_owned(),
         Stage::Review if review::is_overruled(task) => "the owner overruled the findings".to_owned(),
-        Stage::Review => format!("reviewed: {}", text::join([SELF_AUDIT].into_iter().chain(review::rungs(task)), ", ")),
+        Stage::Review => {
+            format!("reviewed: {}", text::join([SELF_AUDIT].into_iter().chain(review::rungs(task)), ", "))
+        }
         Stage::Verify => format!("{0} of {0} proven", proof::standings(task).len()),
         Stage::Handoff => "handed off".to_owned(),
         _ => "done".to_owned(),
@@ -110,7 +125,12 @@ fn proof_rows(task: &Task) -> impl Iterator<Item = Row> {
     })
 }
 
-pub fn update(desk: &mut Desk, standing: &Standing, asked: Option<&QuestionId>, diff: Option<String>) -> Result<()> {
+pub fn update(
+    desk: &mut Desk,
+    standing: &Standing,
+    asked: Option<&QuestionId>,
+    diff: Option<String>,
+) -> Result<()> {
     let (task, lock) = (&desk.task, &desk.lock);
     let run = board::read_areas(lock, &[Area::Journals])?;
     let mut rows: Vec<Row> = proof_rows(task).collect();
@@ -131,7 +151,14 @@ pub fn update(desk: &mut Desk, standing: &Standing, asked: Option<&QuestionId>, 
         notes.insert(audit.clone(), Note { headline: format!("by the agent{lapse}"), ..Note::default() });
         if run.attempt(&audit).is_none() {
             let name = Stage::Review.artifact();
-            lock.write(&audit.report_name(), report("the agent audited its own change", &name, &lock.read_text(&name)?.unwrap_or_default()))?;
+            lock.write(
+                &audit.report_name(),
+                report(
+                    "the agent audited its own change",
+                    &name,
+                    &lock.read_text(&name)?.unwrap_or_default(),
+                ),
+            )?;
             let outcome = Outcome::Result { summary: serde_json::json!({}) };
             records.push(Record::Ended { id: audit, at: Timestamp::now(), outcome, usage: Usage::default() });
         }

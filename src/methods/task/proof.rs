@@ -10,9 +10,9 @@ use jiff::Timestamp;
 use super::desk::{Desk, Settled};
 use super::panes;
 use crate::rules::task::proof::{self, Offer};
+use crate::rundir::task::Event;
 use crate::rundir::task::contract::{Criterion, ProofClass};
 use crate::rundir::task::history::{self, Kept, Proof};
-use crate::rundir::task::Event;
 use crate::rundir::{AtPath, Error, Result, RunDir, files, ids, layout, sums, text};
 use crate::runner::agent::{Check, Exit, Supervisor};
 use crate::runner::workspace::blocking;
@@ -48,9 +48,13 @@ fn admit(desk: &Desk, path: &Path, is_recording: bool) -> Result<String> {
         if !(1..=MAX_FILE).contains(&metadata.len()) {
             return Err(Error::refused("this file is empty or over 1 GiB", "Attach another"));
         } else if is_recording && !proof::is_recording(&head) {
-            return Err(Error::refused("this is not a recording", "Attach an MP4, MOV, WebM, Ogg, GIF or asciicast file"));
+            return Err(Error::refused(
+                "this is not a recording",
+                "Attach an MP4, MOV, WebM, Ogg, GIF or asciicast file",
+            ));
         }
-        let modified = metadata.modified().ok().and_then(|time| Timestamp::try_from(time).ok()).unwrap_or_default();
+        let modified =
+            metadata.modified().ok().and_then(|time| Timestamp::try_from(time).ok()).unwrap_or_default();
         let sha256 = hash(path)?;
         proof::admit_file(&desk.task, &sha256, modified).map(|()| sha256)
     };
@@ -77,8 +81,12 @@ fn command_for(criterion: &Criterion, request: &Request) -> Result<Option<Vec<St
     let (problem, remedy) = match (&criterion.command, request.command.is_empty(), &request.artifact) {
         (Some(fixed), true, None) => return Ok(Some(["sh", "-c", fixed].map(str::to_owned).to_vec())),
         (Some(_), ..) => (format!("the contract fixes the command for {id}"), "Give no command or artifact"),
-        (None, true, None) => (format!("a statement is not proof of {id}"), "Give a command after --, or an --artifact"),
-        _ if request.class.is_none() => (format!("this proof of {id} has no class"), "Say what it is with --class"),
+        (None, true, None) => {
+            (format!("a statement is not proof of {id}"), "Give a command after --, or an --artifact")
+        }
+        _ if request.class.is_none() => {
+            (format!("this proof of {id} has no class"), "Say what it is with --class")
+        }
         (None, false, None) => return Ok(Some(request.command.clone())),
         (None, true, Some(_)) => return Ok(None),
         (None, false, Some(_)) => (format!("{id} is given a command and an artifact"), "Give one"),
@@ -113,13 +121,24 @@ pub fn prove(dir: &RunDir, request: &Request) -> Result<(Settled, bool)> {
     blocking(async {
         let mut desk = Desk::open(dir).await?;
         let tree = desk.code()?.tree.to_string();
-        let criteria: Vec<_> = proof::standings(&desk.task).into_iter().map(|(criterion, _)| criterion).collect();
-        let criterion = criteria.iter().find(|found| found.id.eq_ignore_ascii_case(&request.criterion)).ok_or_else(|| {
-            let ids = text::join(criteria.iter().map(|criterion| &criterion.id), ", ");
-            Error::refused(format!("{} is not a criterion of the contract", request.criterion), format!("Name one of: {ids}"))
-        })?;
+        let criteria: Vec<_> =
+            proof::standings(&desk.task).into_iter().map(|(criterion, _)| criterion).collect();
+        let criterion = criteria
+            .iter()
+            .find(|found| found.id.eq_ignore_ascii_case(&request.criterion))
+            .ok_or_else(|| {
+                let ids = text::join(criteria.iter().map(|criterion| &criterion.id), ", ");
+                Error::refused(
+                    format!("{} is not a criterion of the contract", request.criterion),
+                    format!("Name one of: {ids}"),
+                )
+            })?;
         let (class, command) = (request.class.unwrap_or(criterion.class), command_for(criterion, request)?);
-        let artifact = request.artifact.as_ref().map(|path| Ok::<_, Error>((path, admit(&desk, path, false)?))).transpose()?;
+        let artifact = request
+            .artifact
+            .as_ref()
+            .map(|path| Ok::<_, Error>((path, admit(&desk, path, false)?)))
+            .transpose()?;
         let argv = command.as_deref().unwrap_or_default();
         let offer = artifact.as_ref().map_or(Offer::Command(argv), |(_, sha256)| Offer::Artifact { sha256 });
         proof::admit(&desk.task, criterion, class, offer)?;
@@ -142,7 +161,17 @@ pub fn prove(dir: &RunDir, request: &Request) -> Result<(Settled, bool)> {
         let shown = failure.as_ref().map(|_| tail(&dir.join(&output)).at_path(&output)).transpose()?;
         let (at, criterion_sha256) = (Timestamp::now(), criterion.sha256());
         let id = criterion.id.clone();
-        desk.record(Event::Proved(Proof { at, criterion: id, criterion_sha256, class, tree, command, evidence, recording, failure }));
+        desk.record(Event::Proved(Proof {
+            at,
+            criterion: id,
+            criterion_sha256,
+            class,
+            tree,
+            command,
+            evidence,
+            recording,
+            failure,
+        }));
         desk.look().await?;
         let found = proof::standing(&desk.task, criterion);
         let mut lines: Vec<String> = shown.iter().flat_map(|tail| panes::quoted(tail)).collect();

@@ -32,8 +32,11 @@ struct Summary {
 
 /// The rungs that have yet to review the code as it is now.
 fn due(task: &Task) -> Vec<(&'static str, Id)> {
-    let round = review::round(task).filter(|_| ladder::standing(task) == Standing::At(Stage::Review, Need::Reviewers));
-    let all = round.into_iter().flat_map(|round| review::rungs(task).map(move |rung| (rung, review::reviewer(rung, round))));
+    let round = review::round(task)
+        .filter(|_| ladder::standing(task) == Standing::At(Stage::Review, Need::Reviewers));
+    let all = round
+        .into_iter()
+        .flat_map(|round| review::rungs(task).map(move |rung| (rung, review::reviewer(rung, round))));
     all.filter(|(_, id)| review::findings(task, id).is_none()).collect()
 }
 
@@ -56,13 +59,21 @@ async fn jobs(engine: &Engine<'_>) -> Result<Vec<Job>> {
     };
     for (rung, id) in due(&desk.task) {
         let code = desk.code()?;
-        let diff = code.workspace.save_diff(&format!("review-{}", code.tree.short()), &code.base, &code.tree).await?;
+        let diff = code
+            .workspace
+            .save_diff(&format!("review-{}", code.tree.short()), &code.base, &code.tree)
+            .await?;
         let intent = if desk.task.contract.is_some() { Stage::Plan } else { Stage::Intake };
-        let [diff, intent] = [diff, intent.artifact()].map(|name| engine.dir().join(name).display().to_string());
+        let [diff, intent] =
+            [diff, intent.artifact()].map(|name| engine.dir().join(name).display().to_string());
         let (focus, folder) = (render(rung, &[])?, code.folder().to_string_lossy());
-        let scope = render(ROLE, &[("diff", &diff), ("intent", &intent), ("folder", &folder), ("focus", &focus)])?;
+        let scope =
+            render(ROLE, &[("diff", &diff), ("intent", &intent), ("folder", &folder), ("focus", &focus)])?;
         let prompt = prompter.around("REVIEW", &id, &engine.report_path(&role, &id), &scope);
-        jobs.push(Job { workplace: Workplace::Reads(code.folder().to_owned()), ..Job::new(id, &role, prompt) });
+        jobs.push(Job {
+            workplace: Workplace::Reads(code.folder().to_owned()),
+            ..Job::new(id, &role, prompt)
+        });
     }
     Ok(jobs)
 }
@@ -78,7 +89,9 @@ pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
         lines.push("The code changed during the review, which therefore does not count for it.".to_owned());
     }
     for (id, summary) in ended {
-        summary.into_iter().for_each(|Summary { findings }| desk.record(Event::Reviewed { id: id.clone(), findings }));
+        summary
+            .into_iter()
+            .for_each(|Summary { findings }| desk.record(Event::Reviewed { id: id.clone(), findings }));
     }
     lines.extend(guide::instructions(&desk.settle().await?, guide::Depth::Full)?);
     Ok(lines)

@@ -59,15 +59,18 @@ pub fn checkout(path: &Path) -> Result<Option<Checkout>> {
 
 /// The task whose worktree this is.
 pub fn owner_of(checkout: &Checkout) -> Option<RunDir> {
-    let run = checkout.top.ancestors().nth(2).filter(|run| run.join(WORKTREES).join(WORKTREE) == checkout.top)?;
+    let run =
+        checkout.top.ancestors().nth(2).filter(|run| run.join(WORKTREES).join(WORKTREE) == checkout.top)?;
     run.join(CONFIG).exists().then(|| RunDir::open(run).ok())?
 }
 
 /// This user's tasks, or those of one repository. A run whose settings cannot be read may be one, and is kept.
 pub fn folders(of: Option<&Checkout>) -> Vec<RunDir> {
     let listed = shared::tasks_folder().ok().and_then(|folder| folder.read_dir().ok());
-    let own: BTreeSet<PathBuf> = listed.into_iter().flatten().flatten().map(|entry| real(&entry.path())).collect();
-    let paths: BTreeSet<PathBuf> = personal::known_runs().into_iter().map(|run| run.dir).chain(own.clone()).collect();
+    let own: BTreeSet<PathBuf> =
+        listed.into_iter().flatten().flatten().map(|entry| real(&entry.path())).collect();
+    let paths: BTreeSet<PathBuf> =
+        personal::known_runs().into_iter().map(|run| run.dir).chain(own.clone()).collect();
     let is_wanted = |dir: &RunDir| match Config::read(dir) {
         Ok(config) => {
             let common = || Some(checkout(config.repo.as_ref()?).ok()??.common);
@@ -81,7 +84,9 @@ pub fn folders(of: Option<&Checkout>) -> Vec<RunDir> {
 /// The tasks that can be read, and an error for each that cannot.
 pub fn read(dirs: &[RunDir]) -> (Vec<Task>, Vec<Error>) {
     let mut errors = Vec::new();
-    let tasks = dirs.iter().filter_map(|dir| Task::read(dir).map_err(|error| errors.push(placed_in(dir, error))).ok());
+    let tasks = dirs
+        .iter()
+        .filter_map(|dir| Task::read(dir).map_err(|error| errors.push(placed_in(dir, error))).ok());
     (tasks.collect(), errors)
 }
 
@@ -94,15 +99,21 @@ pub fn placed_in(dir: &RunDir, mut error: Error) -> Error {
 /// The one task that `word` means from the folder `here`: a path, an id, an exact alias, or "continue".
 pub fn resolve(word: &str, here: &Path) -> Result<RunDir> {
     let (checkout, is_continue) = (checkout(here)?, word.eq_ignore_ascii_case(CONTINUE));
-    let inside = || RunDir::around(here).filter(|dir| Config::read(dir).is_ok_and(|config| config.method == Method::Task));
+    let inside = || {
+        RunDir::around(here).filter(|dir| Config::read(dir).is_ok_and(|config| config.method == Method::Task))
+    };
     if let Some(dir) = is_continue.then(inside).flatten() {
         return Ok(dir);
     }
     let dirs = folders(checkout.as_ref().filter(|_| is_continue));
-    let has_id = |dir: &&RunDir| dir.name().eq_ignore_ascii_case(word) || (word.contains('/') && dir.root() == real(&here.join(word)));
+    let has_id = |dir: &&RunDir| {
+        dir.name().eq_ignore_ascii_case(word) || (word.contains('/') && dir.root() == real(&here.join(word)))
+    };
     let mut found: Vec<RunDir> = dirs.iter().filter(has_id).cloned().collect();
     let (tasks, errors) = read(&dirs);
-    let has_alias = |task: &&Task| is_continue || task.brief.aliases.iter().any(|alias| alias.to_lowercase() == word.to_lowercase());
+    let has_alias = |task: &&Task| {
+        is_continue || task.brief.aliases.iter().any(|alias| alias.to_lowercase() == word.to_lowercase())
+    };
     let others = tasks.iter().filter(has_alias).filter(|task| ladder::standing(task).stage().is_some());
     found.extend(others.map(|task| task.dir.clone()).filter(|dir| !has_id(&dir)));
     // A task that cannot be read may be the one that was meant.
@@ -120,7 +131,11 @@ pub fn resolve(word: &str, here: &Path) -> Result<RunDir> {
                 let is_shared = several.iter().any(|other| other != dir && other.name() == dir.name());
                 if is_shared { dir.root().display().to_string() } else { dir.name() }
             };
-            let problem = format!("{word:?} matches {} tasks: {}", several.len(), text::join(several.iter().take(20).map(name), ", "));
+            let problem = format!(
+                "{word:?} matches {} tasks: {}",
+                several.len(),
+                text::join(several.iter().take(20).map(name), ", ")
+            );
             Err(Error::refused(problem, "Ask the owner which, and name it"))
         }
     }
@@ -137,7 +152,8 @@ pub fn index(repo: &Path, task: &Task) -> Result<()> {
     let file = shared::index_file(&checkout)?;
     let _held = shared::lock_beside(&file)?;
     let old: Option<Vec<Indexed>> = shared::load(&file).ok().flatten();
-    let others = old.clone().unwrap_or_else(|| read(&folders(Some(&checkout))).0.iter().filter_map(entry).collect());
+    let others =
+        old.clone().unwrap_or_else(|| read(&folders(Some(&checkout))).0.iter().filter_map(entry).collect());
     let others = others.into_iter().filter(|other| other.dir != task.dir.root() && other.dir.exists());
     let new: Vec<Indexed> = entry(task).into_iter().chain(others).collect();
     if old.as_ref() == Some(&new) { Ok(()) } else { shared::store(&file, &new) }

@@ -39,13 +39,17 @@ fn links_folder(harness: Harness) -> Result<PathBuf> {
 
 impl Skills {
     pub fn read(folder: Option<PathBuf>) -> Result<Self> {
-        let folder = folder.map_or_else(|| personal::settings_file().map(|file| file.with_file_name("skills")), Ok)?;
+        let folder =
+            folder.map_or_else(|| personal::settings_file().map(|file| file.with_file_name("skills")), Ok)?;
         let folder = folder.canonicalize().at_path(&folder)?;
         let mut hashes = BTreeMap::new();
         for entry in folder.read_dir().at_path(&folder)? {
             let path = entry.at_path(&folder)?.path();
             if path.join("SKILL.md").is_file() {
-                hashes.insert(path.file_name().unwrap_or_default().to_string_lossy().into_owned(), hash(&path)?);
+                hashes.insert(
+                    path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+                    hash(&path)?,
+                );
             }
         }
         Ok(Self { folder, hashes })
@@ -63,13 +67,19 @@ impl Skills {
     /// Each skill that is not as the lock has it.
     fn drift(&self) -> Result<Vec<Error>> {
         let locked: BTreeMap<String, String> = shared::load(&self.folder.join(LOCK))?.unwrap_or_default();
-        let gone = locked.keys().filter(|name| !self.hashes.contains_key(*name)).map(|name| (name, "is locked, and gone"));
+        let gone = locked
+            .keys()
+            .filter(|name| !self.hashes.contains_key(*name))
+            .map(|name| (name, "is locked, and gone"));
         let changed = self.hashes.iter().filter_map(|(name, hash)| match locked.get(name) {
             None => Some((name, "is not in the lock")),
             Some(was) => (was != hash).then_some((name, "has changed since it was locked")),
         });
         let error = |(name, fault): (&String, &str)| {
-            let error = Error::refused(format!("this skill {fault}"), "Read it, then run `unitboard task skills lock`");
+            let error = Error::refused(
+                format!("this skill {fault}"),
+                "Read it, then run `unitboard task skills lock`",
+            );
             error.in_file(self.folder.join(name).to_string_lossy())
         };
         Ok(changed.chain(gone).map(error).collect())
@@ -101,12 +111,16 @@ impl Skills {
         layout::refuse_agents()?;
         let missing = self.unlinked(harnesses)?;
         let taken = missing.iter().find(|(link, _)| link.symlink_metadata().is_ok());
-        let taken = taken.map(|(link, _)| Error::refused("something else is here", "Move it away").in_file(link.to_string_lossy()));
+        let taken = taken.map(|(link, _)| {
+            Error::refused("something else is here", "Move it away").in_file(link.to_string_lossy())
+        });
         if let Some(error) = self.drift()?.into_iter().chain(taken).next() {
             return Err(error);
         }
         for (link, skill) in &missing {
-            std::fs::create_dir_all(link.with_file_name("")).and_then(|()| std::os::unix::fs::symlink(skill, link)).at_path(link)?;
+            std::fs::create_dir_all(link.with_file_name(""))
+                .and_then(|()| std::os::unix::fs::symlink(skill, link))
+                .at_path(link)?;
         }
         Ok(missing.len())
     }

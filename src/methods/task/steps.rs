@@ -5,7 +5,7 @@ use super::{hunks, panes};
 use crate::actions;
 use crate::rules::task::checkpoints::{self, YES};
 use crate::rules::task::ladder::{self, Need, Standing};
-use crate::rules::task::proof;
+use crate::rules::task::{proof, review};
 use crate::rundir::task::history::Submission;
 use crate::rundir::task::{Document, Event, Stage, UPDATES, contract, word};
 use crate::rundir::{Error, QuestionId, Result, text, today};
@@ -20,14 +20,21 @@ pub enum Effect {
 }
 
 fn said(what: &str, words: &str) -> Result<()> {
-    if words.trim().is_empty() { Err(Error::refused(format!("the {what} is empty"), "Write it")) } else { Ok(()) }
+    if words.trim().is_empty() {
+        Err(Error::refused(format!("the {what} is empty"), "Write it"))
+    } else {
+        Ok(())
+    }
 }
 
 /// Words that go in a question or on a line of their own.
 fn line(what: &str, words: &str) -> Result<String> {
     said(what, words)?;
     if words.len() > MAX_LINE {
-        return Err(Error::refused(format!("the {what} is over {MAX_LINE} bytes"), "Put the detail in an update"));
+        return Err(Error::refused(
+            format!("the {what} is over {MAX_LINE} bytes"),
+            "Put the detail in an update",
+        ));
     }
     Ok(text::one_line(words))
 }
@@ -44,9 +51,15 @@ impl Desk {
             (Stage::Intake, _) => return elsewhere("Use `unitboard task brief`"),
             (Stage::Verify, _) => return elsewhere("A statement is not proof. Use `unitboard task prove`"),
             (Stage::Handoff, _) => return elsewhere("Use `unitboard task handoff`"),
-            _ if !profile.runs(stage) => return refused(format!("the {} profile skips {stage}", word(&profile)), next),
-            _ if stage > now => return refused(format!("the task is at {now}, which comes before {stage}"), next),
-            _ if ladder::open_block(&self.task).is_some() => return refused("the task is blocked until the owner answers".to_owned(), next),
+            _ if !profile.runs(stage) => {
+                return refused(format!("the {} profile skips {stage}", word(&profile)), next);
+            }
+            _ if stage > now => {
+                return refused(format!("the task is at {now}, which comes before {stage}"), next);
+            }
+            _ if ladder::open_block(&self.task).is_some() => {
+                return refused("the task is blocked until the owner answers".to_owned(), next);
+            }
             _ => said("artifact", artifact)?,
         }
         let hunks = match stage {
@@ -113,19 +126,31 @@ impl Desk {
     /// At the last stage this ends the task. Earlier, it passes the task to another session as it stands.
     pub async fn handoff(&mut self, next: &str, notes: &str) -> Result<Vec<String>> {
         let (stage, need) = self.at()?;
-        let is_another = |line: &str| line.trim_start_matches(['-', '*', '#', ' ']).to_lowercase().starts_with("next:");
+        let is_another =
+            |line: &str| line.trim_start_matches(['-', '*', '#', ' ']).to_lowercase().starts_with("next:");
         if next.trim().contains('\n') || notes.lines().any(is_another) {
-            return Err(Error::refused("a handoff has exactly one next action", "Give one line to --next, and none in the notes"));
+            return Err(Error::refused(
+                "a handoff has exactly one next action",
+                "Give one line to --next, and none in the notes",
+            ));
         }
         let next = line("next action", next)?;
         let is_final = (stage, need) == (Stage::Handoff, Need::Artifact);
         let mut lines = vec![format!("# Handoff at {stage}, {}", today()), String::new()];
-        lines.extend(proof::standings(&self.task).iter().map(|(criterion, found)| format!("- {}", panes::proof_line(criterion, found))));
-        if let Some(worktree) = self.code.as_ref().and_then(|code| code.worktree.as_ref()).filter(|_| is_final) {
+        lines.extend(
+            proof::standings(&self.task)
+                .iter()
+                .map(|(criterion, found)| format!("- {}", panes::proof_line(criterion, found))),
+        );
+        let standing = review::standing_findings(&self.task).unwrap_or_default().into_iter();
+        lines
+            .extend(standing.map(|(id, finding)| format!("- Finding of {id}: {}", text::one_line(&finding))));
+        if let Some(worktree) =
+            self.code.as_ref().and_then(|code| code.worktree.as_ref()).filter(|_| is_final)
+        {
             let commit = worktree.commit_all(&self.task.brief.title).await?;
             lines.push(format!("- Commit {} on {}. Nothing was pushed.", commit.short(), worktree.branch()));
         }
-        lines.dedup();
         let body = format!("{}\n\n{}", lines.join("\n").trim_end(), notes.trim());
         let body = format!("{}\n\nNext: {next}\n\nThis handoff carries no approval.\n", body.trim_end());
         let update = self.write_update(&body)?;

@@ -9,7 +9,8 @@ use crate::rundir::task::{Document, Event, Stage, Task, word};
 use crate::rundir::{Error, Place, Result, sums, text};
 
 /// The effects that the owner can be asked for. Any other is denied.
-pub const EFFECTS: [&str; 9] = ["push", "pull-request", "merge", "deploy", "publish", "migrate", "delete", "send", "spend"];
+pub const EFFECTS: [&str; 9] =
+    ["push", "pull-request", "merge", "deploy", "publish", "migrate", "delete", "send", "spend"];
 
 /// The first option of every question.
 pub const YES: usize = 0;
@@ -21,7 +22,13 @@ pub fn typed<'a>(decision: &Decision, receipts: &'a Receipts) -> Option<Decided<
     decision.decided(receipts).filter(|decided| decided.receipt.origin == Origin::Typed)
 }
 
-fn decision(key: String, title: &str, context: Vec<String>, evidence: Vec<Place>, options: &[&str]) -> Decision {
+fn decision(
+    key: String,
+    title: &str,
+    context: Vec<String>,
+    evidence: Vec<Place>,
+    options: &[&str],
+) -> Decision {
     let options = options.iter().map(|&option| option.to_owned()).collect();
     Decision { key, draft: Draft { title: title.to_owned(), context, evidence, options, ..Draft::default() } }
 }
@@ -29,7 +36,12 @@ fn decision(key: String, title: &str, context: Vec<String>, evidence: Vec<Place>
 /// These decide which stages and reviews run, so a change to them needs a new answer too.
 fn terms(task: &Task) -> String {
     let brief = &task.brief;
-    format!("Profile {}, risk {}. The brief quotes you: \"{}\"", word(&brief.profile), word(&brief.risk), brief.authority)
+    format!(
+        "Profile {}, risk {}. The brief quotes you: \"{}\"",
+        word(&brief.profile),
+        word(&brief.risk),
+        brief.authority
+    )
 }
 
 fn hash_line(stage: Stage, document: &Document) -> String {
@@ -42,7 +54,13 @@ pub fn problem(task: &Task, problem: &Document) -> Decision {
     let more = if shown.len() < opening.len() { " [more in the file]" } else { "" };
     let context = vec![format!("{shown}{more}"), terms(task), hash_line(Stage::Frame, problem)];
     let evidence = vec![Place::file(Stage::Frame.artifact())];
-    decision("checkpoint-problem".to_owned(), "Is this the problem?", context, evidence, &["confirm the problem", "send it back"])
+    decision(
+        "checkpoint-problem".to_owned(),
+        "Is this the problem?",
+        context,
+        evidence,
+        &["confirm the problem", "send it back"],
+    )
 }
 
 pub fn contract(task: &Task, contract: &Document, criteria: &[Criterion]) -> Decision {
@@ -50,14 +68,21 @@ pub fn contract(task: &Task, contract: &Document, criteria: &[Criterion]) -> Dec
     context.extend(criteria.iter().map(|criterion| {
         let Criterion { id, text, class, scenario, .. } = criterion;
         let recorded = if criterion.is_visible { ", recorded" } else { "" };
-        let command = criterion.command.as_ref().map(|command| format!(", by `{command}`")).unwrap_or_default();
+        let command =
+            criterion.command.as_ref().map(|command| format!(", by `{command}`")).unwrap_or_default();
         format!("{id}. {text} [{}{recorded}: {scenario}{command}]", word(class))
     }));
     context.push(terms(task));
     context.extend(task.problem.iter().map(|problem| hash_line(Stage::Frame, problem)));
     context.push(hash_line(Stage::Plan, contract));
     let evidence = vec![Place::file(Stage::Plan.artifact())];
-    decision("checkpoint-contract".to_owned(), "Accept the contract?", context, evidence, &["accept the contract", "send it back"])
+    decision(
+        "checkpoint-contract".to_owned(),
+        "Accept the contract?",
+        context,
+        evidence,
+        &["accept the contract", "send it back"],
+    )
 }
 
 /// An approval covers one use, on one state of the code, until the next handoff.
@@ -67,7 +92,8 @@ pub fn effect(task: &Task, kind: &str, what: &str) -> Result<Decision> {
         return Err(Error::refused(format!("{kind:?} is an unknown effect, so it is denied"), remedy));
     }
     let key = format!("checkpoint-effect-{}", &sums::hex_hash(format!("{kind} {what}"))[..8]);
-    let count = |is_counted: &dyn Fn(&Event) -> bool| task.history.iter().filter(|event| is_counted(event)).count();
+    let count =
+        |is_counted: &dyn Fn(&Event) -> bool| task.history.iter().filter(|event| is_counted(event)).count();
     let uses = count(&|event| matches!(event, Event::EffectUsed { key: used } if *used == key));
     let handoffs = count(&|event| matches!(event, Event::HandedOff { .. }));
     let tree = task.tree().map(|tree| format!(", on the tree {tree}")).unwrap_or_default();
@@ -82,10 +108,17 @@ pub fn blocks(task: &Task) -> Vec<(Decision, Option<&str>)> {
         Event::Blocked { why, disputed } => Some((why, disputed.as_deref())),
         _ => None,
     });
-    let options = ["go on, as my words say", "abandon the task", "overrule the review's findings on this code"];
+    let options =
+        ["go on, as my words say", "abandon the task", "overrule the review's findings on this code"];
     let ask = |((why, disputed), n): ((&String, Option<&str>), usize)| {
         let options = &options[..if disputed.is_some() { 3 } else { 2 }];
-        decision(format!("checkpoint-blocked-{n}"), "The agent is blocked", vec![why.clone()], Vec::new(), options)
+        decision(
+            format!("checkpoint-blocked-{n}"),
+            "The agent is blocked",
+            vec![why.clone()],
+            Vec::new(),
+            options,
+        )
     };
     blocks.zip(1..).map(|block| (ask(block), block.0.1)).collect()
 }

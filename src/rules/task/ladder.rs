@@ -55,7 +55,10 @@ pub fn bar(task: &Task, id: &str) -> Option<Error> {
     let (event, state) = stopped
         .or_else(|| log.hold_of(id).map(|event| (event, "is held")))
         .or_else(|| log.no_result_of(id).map(|event| (event, "had no result")))?;
-    Some(Error::refused(format!("{id} {state}"), "Do not work around it; leave it to the owner").at(event.place()))
+    Some(
+        Error::refused(format!("{id} {state}"), "Do not work around it; leave it to the owner")
+            .at(event.place()),
+    )
 }
 
 fn checkpoint(task: &Task, decision: Decision) -> Option<Need> {
@@ -75,10 +78,14 @@ fn need(task: &Task, stage: Stage) -> Option<Need> {
     match (stage, &task.problem, &task.contract) {
         (Stage::Intake, ..) if is_submitted(Stage::Plan) && !task.brief.profile.changes_code() => {
             let problem = "the task has a plan, and this profile would skip its proof";
-            Some(Need::Repair(Error::refused(problem, "Put back a profile that changes code").in_file(stage.artifact())))
+            Some(Need::Repair(
+                Error::refused(problem, "Put back a profile that changes code").in_file(stage.artifact()),
+            ))
         }
         (Stage::Intake, ..) => None,
-        (Stage::Verify, ..) => proof::standings(task).iter().any(|(_, found)| !found.is_proven()).then_some(Need::Proofs),
+        (Stage::Verify, ..) => {
+            proof::standings(task).iter().any(|(_, found)| !found.is_proven()).then_some(Need::Proofs)
+        }
         _ if !is_submitted(stage) => Some(Need::Artifact),
         (Stage::Frame, Some(problem), _) => checkpoint(task, checkpoints::problem(task, problem)),
         (Stage::Plan, _, Some(plan)) => match contract::parse(&plan.text) {
@@ -104,7 +111,8 @@ fn ending(task: &Task) -> Option<Standing> {
     });
     recorded.or_else(|| {
         checkpoints::blocks(task).iter().find_map(|(decision, _)| {
-            let decided = checkpoints::typed(decision, &task.receipts).filter(|decided| decided.option == ABANDON)?;
+            let decided =
+                checkpoints::typed(decision, &task.receipts).filter(|decided| decided.option == ABANDON)?;
             Some(Standing::Abandoned(format!("the owner said \"{}\"", decided.receipt.words())))
         })
     })

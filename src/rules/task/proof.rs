@@ -50,7 +50,9 @@ pub fn standing<'a>(task: &'a Task, criterion: &Criterion) -> Found<'a> {
     let is_damaged = |file: &String| task.seen().is_some_and(|seen| seen.damaged.contains(file));
     let state = match proof {
         None => State::Unproven,
-        Some(proof) if Some(&*proof.tree) != task.tree() || proof.criterion_sha256 != criterion.sha256() => State::Stale,
+        Some(proof) if Some(&*proof.tree) != task.tree() || proof.criterion_sha256 != criterion.sha256() => {
+            State::Stale
+        }
         Some(proof) if proof.kept().any(|kept| is_damaged(&kept.file)) => State::Damaged,
         Some(proof) if proof.failure.is_some() => State::Failed,
         Some(proof) if criterion.is_visible && proof.recording.is_none() => State::Unrecorded,
@@ -80,14 +82,22 @@ pub fn admit(task: &Task, criterion: &Criterion, class: ProofClass, offer: Offer
         Offer::Artifact { sha256 } => proof.evidence.sha256 == sha256,
     };
     let others = standings(task);
-    let mut in_use = others.iter().filter(|(other, found)| other.id != *id && matches!(found.state, State::Proven | State::Unrecorded));
+    let mut in_use = others
+        .iter()
+        .filter(|(other, found)| other.id != *id && matches!(found.state, State::Proven | State::Unrecorded));
     let borrowed = in_use.find(|(other, found)| other.class != class && found.proof.is_some_and(is_same));
     let can_be_run = matches!(class, ProofClass::SourceStatic | ProofClass::Test | ProofClass::Database);
     let problem = match (offer, borrowed) {
-        _ if class != criterion.class => format!("{id} needs {wanted} proof, and {} does not stand in for it", word(&class)),
-        (Offer::Artifact { .. }, _) if can_be_run => format!("{wanted} proof is a command that unitboard runs, not a file"),
+        _ if class != criterion.class => {
+            format!("{id} needs {wanted} proof, and {} does not stand in for it", word(&class))
+        }
+        (Offer::Artifact { .. }, _) if can_be_run => {
+            format!("{wanted} proof is a command that unitboard runs, not a file")
+        }
         // The owner accepted the contract's own commands for their classes.
-        (_, Some((other, _))) if criterion.command.is_none() => format!("this is already the {} proof of {}", word(&other.class), other.id),
+        (_, Some((other, _))) if criterion.command.is_none() => {
+            format!("this is already the {} proof of {}", word(&other.class), other.id)
+        }
         _ => return Ok(()),
     };
     Err(Error::refused(problem, format!("Give {wanted} proof of: {}", criterion.scenario)))
@@ -105,7 +115,9 @@ pub fn admit_file(task: &Task, sha256: &str, modified: Timestamp) -> Result<()> 
 /// Whether a file that opens with these bytes is an MP4 or QuickTime video, WebM, Ogg, a GIF or an asciicast.
 pub fn is_recording(head: &[u8]) -> bool {
     let first_line = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
-    let is_cast = |header: serde_json::Value| header["version"].is_u64() && (header["width"].is_u64() || header["term"].is_object());
+    let is_cast = |header: serde_json::Value| {
+        header["version"].is_u64() && (header["width"].is_u64() || header["term"].is_object())
+    };
     head.get(4..8) == Some(b"ftyp")
         || [&b"\x1a\x45\xdf\xa3"[..], b"OggS", b"GIF89a"].iter().any(|magic| head.starts_with(magic))
         || serde_json::from_slice(first_line).is_ok_and(is_cast)

@@ -9,11 +9,13 @@ use crate::rundir::task::{Event, Risk, Stage, Task};
 use crate::rundir::{Error, Id, sums};
 
 /// The reviewers who follow the agent's own audit, each with the tier from which it runs.
-const RUNGS: [(&str, Risk); 4] = [("tests", Risk::R2), ("reuse", Risk::R2), ("independent", Risk::R3), ("security", Risk::R4)];
+const RUNGS: [(&str, Risk); 4] =
+    [("tests", Risk::R2), ("reuse", Risk::R2), ("independent", Risk::R3), ("security", Risk::R4)];
 
 /// Names a hunk by its file and lines, so that it keeps its class when an edit above it moves it.
 pub fn hunk_id(path: &str, hunk: &str) -> String {
-    let lines = hunk.strip_prefix("@@").and_then(|rest| rest.split_once('\n')).map_or(hunk, |(_, lines)| lines);
+    let lines =
+        hunk.strip_prefix("@@").and_then(|rest| rest.split_once('\n')).map_or(hunk, |(_, lines)| lines);
     sums::hex_hash(format!("{path}\0{lines}"))[..10].to_owned()
 }
 
@@ -56,7 +58,9 @@ pub fn round(task: &Task) -> Option<usize> {
     let (rounds, classes) = (rounds(task), classes(task));
     let is_required = |hunk: &String| classes.get(hunk.as_str()) == Some(&HunkClass::Required);
     let is_current = |audit: &&Submission| {
-        audit.contract == task.contract_sha256() && audit.tree.as_deref() == task.tree() && audit.hunks.iter().all(is_required)
+        audit.contract == task.contract_sha256()
+            && audit.tree.as_deref() == task.tree()
+            && audit.hunks.iter().all(is_required)
     };
     rounds.iter().position(is_current).map(|at| at + 1)
 }
@@ -72,25 +76,36 @@ pub fn findings<'a>(task: &'a Task, reviewer: &Id) -> Option<&'a [String]> {
 /// work out again under a new id.
 fn bar(task: &Task) -> Option<Error> {
     let is_needed = |id: &&Id| rungs(task).any(|rung| id.starts_with(&format!("X-{rung}-")));
-    task.log.ids().filter(is_needed).min_by_key(|id| (ladder::bar(task, id).is_none(), *id)).and_then(|id| ladder::bar(task, id))
+    task.log.events.iter().map(|event| &event.id).filter(is_needed).find_map(|id| ladder::bar(task, id))
 }
 
 pub fn is_overruled(task: &Task) -> bool {
     checkpoints::blocks(task).iter().any(|(decision, disputed)| {
-        *disputed == task.tree() && checkpoints::typed(decision, &task.receipts).is_some_and(|decided| decided.option == OVERRULE)
+        *disputed == task.tree()
+            && checkpoints::typed(decision, &task.receipts).is_some_and(|decided| decided.option == OVERRULE)
     })
 }
 
-pub fn need(task: &Task) -> Option<Need> {
-    if let Some(bar) = bar(task) {
-        return Some(Need::Barred(bar));
-    }
-    let Some(round) = round(task) else { return Some(Need::Artifact) };
-    let mut found = Vec::new();
+/// What the reviewers found in the code as it is now, once they have all read it.
+pub fn standing_findings(task: &Task) -> Option<Vec<(Id, String)>> {
+    let (round, mut found) = (round(task)?, Vec::new());
     for id in rungs(task).map(|rung| reviewer(rung, round)) {
-        let Some(findings) = findings(task, &id) else { return Some(Need::Reviewers) };
-        found.extend(findings.iter().map(|finding| (id.clone(), finding.clone())));
+        found.extend(findings(task, &id)?.iter().map(|finding| (id.clone(), finding.clone())));
     }
-    // A task that only reviews hands its findings on.
-    (!found.is_empty() && task.brief.profile.changes_code() && !is_overruled(task)).then_some(Need::Findings(found))
+    Some(found)
+}
+
+pub fn need(task: &Task) -> Option<Need> {
+    match (bar(task), round(task), standing_findings(task)) {
+        (Some(bar), ..) => Some(Need::Barred(bar)),
+        (_, None, _) => Some(Need::Artifact),
+        (_, _, None) => Some(Need::Reviewers),
+        // A task that only reviews hands its findings on.
+        (_, _, Some(found))
+            if found.is_empty() || !task.brief.profile.changes_code() || is_overruled(task) =>
+        {
+            None
+        }
+        (_, _, Some(found)) => Some(Need::Findings(found)),
+    }
 }

@@ -24,7 +24,8 @@ impl Checkout {
     /// The checkout whose top is `top`, a path with its links resolved.
     pub fn at(top: &Path) -> Result<Self> {
         let link = top.join(".git");
-        let own = if link.is_dir() { link.canonicalize().at_path(&link)? } else { pointed_at(&link, b"gitdir: ")? };
+        let own =
+            if link.is_dir() { link.canonicalize().at_path(&link)? } else { pointed_at(&link, b"gitdir: ")? };
         let shared = own.join("commondir");
         let common = if shared.exists() { pointed_at(&shared, b"")? } else { own };
         Ok(Self { top: top.to_owned(), common })

@@ -61,15 +61,19 @@ pub fn parse(plan: &str) -> Result<Vec<Criterion>> {
         let problem = format!("the plan does not end in a table of 1 to {MAX_CRITERIA} criteria");
         return Err(Error::refused(problem, remedy).at(at(None)));
     };
-    let name = |cell: &String| cell.to_lowercase().replace("proof ", "").replace("user-", "").replace('*', "");
+    let name =
+        |cell: &String| cell.to_lowercase().replace("proof ", "").replace("user-", "").replace('*', "");
     let names: Vec<String> = cells(header).iter().map(name).collect();
     let required = ["criterion", "class", "scenario", "visible"];
     if let Some(absent) = required.iter().find(|wanted| !names.iter().any(|name| name == *wanted)) {
-        return Err(Error::refused(format!("the table has no {absent} column"), remedy).at(at(Some(header_line))));
+        return Err(
+            Error::refused(format!("the table has no {absent} column"), remedy).at(at(Some(header_line)))
+        );
     }
     let mut criteria: Vec<Criterion> = Vec::new();
     for &(row, line) in rows {
-        let criterion = read_row(&names, &cells(row), criteria.len() + 1).map_err(|error| error.at(at(Some(line))))?;
+        let criterion =
+            read_row(&names, &cells(row), criteria.len() + 1).map_err(|error| error.at(at(Some(line))))?;
         if criteria.iter().any(|earlier| earlier.id.eq_ignore_ascii_case(&criterion.id)) {
             let problem = format!("{} is the id of an earlier row", criterion.id);
             return Err(Error::refused(problem, "Give each its own").at(at(Some(line))));
@@ -81,20 +85,26 @@ pub fn parse(plan: &str) -> Result<Vec<Criterion>> {
 
 fn read_row(names: &[String], cells: &[String], number: usize) -> Result<Criterion> {
     if cells.len() > names.len() {
-        return Err(Error::refused("this row has more cells than the header", "Write a bar inside a cell as \\|"));
+        return Err(Error::refused(
+            "this row has more cells than the header",
+            "Write a bar inside a cell as \\|",
+        ));
     }
     let optional = |name: &str| {
         let cell = cells.get(names.iter().position(|found| found == name)?)?;
         (!matches!(cell.as_str(), "" | "-")).then_some(cell.as_str())
     };
-    let cell = |name| optional(name).ok_or_else(|| Error::refused(format!("this row has no {name}"), "Fill it in"));
+    let cell =
+        |name| optional(name).ok_or_else(|| Error::refused(format!("this row has no {name}"), "Fill it in"));
     let class = parse_word("proof class", cell("class")?)?;
     let is_visible = match cell("visible")?.to_lowercase().as_str() {
         "yes" => true,
         "no" => class == ProofClass::Browser,
         other => return Err(Error::refused(format!("visible is {other:?}"), "Write yes or no")),
     };
-    let unquoted = |cell: &str| cell.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')).unwrap_or(cell).to_owned();
+    let unquoted = |cell: &str| {
+        cell.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')).unwrap_or(cell).to_owned()
+    };
     Ok(Criterion {
         id: optional("id").map_or_else(|| Ok(Id::new(format!("C{number}"))), str::parse)?,
         text: cell("criterion")?.to_owned(),
@@ -111,7 +121,8 @@ mod tests {
 
     #[test]
     fn a_table_reads_in_any_order_case_and_line_ending() {
-        let plain = parse(&format!("Plan.\n\n{HEADER}\n|-|-|\n| C1 | a | browser | s | no | `x \\| y` |\n")).unwrap();
+        let plain =
+            parse(&format!("Plan.\n\n{HEADER}\n|-|-|\n| C1 | a | browser | s | no | `x \\| y` |\n")).unwrap();
         let other = "COMMAND | Proof class | Scenario | Criterion | User-visible\r\nx \\| y | Browser | s | a | YES\r\n\r\n";
         assert_eq!(parse(other).unwrap(), plain);
         assert_eq!(plain[0].command.as_deref(), Some("x | y"));

@@ -19,17 +19,39 @@ pub fn tag() -> Tag {
 #[serde(tag = "did", rename_all = "kebab-case")]
 pub enum Event {
     Submitted(Submission),
-    Began { base: String },
+    Began {
+        base: String,
+    },
     Seen(Seen),
-    Classed { contract: String, class: HunkClass, hunks: Vec<String> },
-    Reviewed { id: Id, findings: Vec<String> },
+    Classed {
+        contract: String,
+        class: HunkClass,
+        hunks: Vec<String>,
+    },
+    Reviewed {
+        id: Id,
+        findings: Vec<String>,
+    },
     Proved(Proof),
     /// With the tree whose review findings the owner may overrule, if there are any.
-    Blocked { why: String, disputed: Option<String> },
-    EffectUsed { key: String },
-    HandedOff { update: String, next: String, is_final: bool },
-    Dropped { why: String },
-    LessonAsked { key: String },
+    Blocked {
+        why: String,
+        disputed: Option<String>,
+    },
+    EffectUsed {
+        key: String,
+    },
+    HandedOff {
+        update: String,
+        next: String,
+        is_final: bool,
+    },
+    Dropped {
+        why: String,
+    },
+    LessonAsked {
+        key: String,
+    },
 }
 
 /// A stage's artifact was handed in, against this contract and this code.
@@ -93,7 +115,9 @@ impl Event {
 pub fn read(dir: &RunDir) -> Result<Vec<Event>> {
     let name = layout::journal(&tag());
     let bytes = dir.read(&name)?.ok_or_else(|| files::missing(&name, "Restore it"))?;
-    let fault = |problem: String, line| Error::could_not_look(problem, "Restore the line").at(Place::line(&name, line));
+    let fault = |problem: String, line| {
+        Error::could_not_look(problem, "Restore the line").at(Place::line(&name, line))
+    };
     let (mut events, mut is_opened, mut start) = (Vec::new(), false, 0);
     for (end, number) in memchr::memchr_iter(b'\n', &bytes).zip(1..) {
         let line = &bytes[std::mem::replace(&mut start, end + 1)..end];
@@ -104,7 +128,9 @@ pub fn read(dir: &RunDir) -> Result<Vec<Event>> {
         }
         match serde_json::from_slice(line).map_err(|error| fault(error.to_string(), number))? {
             Record::Launched { version, .. } if version > journal::VERSION => {
-                return Err(Error::could_not_look("a newer unitboard wrote this", "Upgrade unitboard").in_file(name));
+                return Err(
+                    Error::could_not_look("a newer unitboard wrote this", "Upgrade unitboard").in_file(name)
+                );
             }
             Record::Launched { .. } => is_opened = true,
             Record::Fact { key, value } if key == KEY => {

@@ -10,8 +10,10 @@ use serde_json::{Value, json};
 use crate::rundir::files;
 
 /// The tools that change a file, in any harness.
-const EDITS: [&str; 8] = ["edit", "write", "multiedit", "notebookedit", "apply_patch", "patch", "delete", "strreplace"];
-const PATCH_HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+const EDITS: [&str; 8] =
+    ["edit", "write", "multiedit", "notebookedit", "apply_patch", "patch", "delete", "strreplace"];
+const PATCH_HEADERS: [&str; 4] =
+    ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 /// How much of a transcript's end is read, and how much if that held no usage.
 const TAILS: [u64; 2] = [32 << 10, 1 << 20];
 
@@ -88,7 +90,8 @@ impl Call {
     pub fn targets(&self) -> Vec<PathBuf> {
         let ToolInput { file_path, path, command } = &self.tool_input;
         let lines = command.iter().flat_map(|patch| patch.lines());
-        let patched = lines.filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.trim().strip_prefix(header)));
+        let patched =
+            lines.filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.trim().strip_prefix(header)));
         let named = file_path.iter().chain(path).map(PathBuf::as_path);
         named.chain(patched.map(Path::new)).map(|target| self.folder().join(target)).collect()
     }
@@ -139,7 +142,8 @@ fn usage(line: &[u8]) -> Option<u64> {
         return Some(0);
     }
     let parts = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
-    let claude = parts.iter().filter_map(|part| line.message.usage[part].as_u64()).fold(0, u64::saturating_add);
+    let claude =
+        parts.iter().filter_map(|part| line.message.usage[part].as_u64()).fold(0, u64::saturating_add);
     line.payload.info["last_token_usage"]["total_tokens"].as_u64().or((claude > 0).then_some(claude))
 }
 
@@ -162,7 +166,8 @@ impl Reply {
             }
             (_, _, Self::Allow) => return None,
             (_, _, Self::Tell(text)) => specific("SessionStart", json!({"additionalContext": text})),
-            (_, Moment::Stop, Self::Block(why)) | (_, Moment::Stop | Moment::SessionStart | Moment::Other, Self::Warn(why)) => {
+            (_, Moment::Stop, Self::Block(why))
+            | (_, Moment::Stop | Moment::SessionStart | Moment::Other, Self::Warn(why)) => {
                 json!({"systemMessage": why})
             }
             (_, _, Self::Warn(why)) => {

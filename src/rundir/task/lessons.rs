@@ -32,7 +32,8 @@ fn labelled(line: &str, label: &str) -> Option<String> {
 pub fn parse(file: &str, update: &str) -> Vec<Result<Lesson>> {
     let lines: Vec<&str> = update.lines().collect();
     let block = |at: usize| {
-        let (says, (first, second)) = BLOCKS.iter().find_map(|pair| Some((labelled(lines[at], pair.0)?, pair)))?;
+        let (says, (first, second)) =
+            BLOCKS.iter().find_map(|pair| Some((labelled(lines[at], pair.0)?, pair)))?;
         let next = lines[at + 1..].iter().find(|line| !line.trim().is_empty());
         let detail = next.and_then(|line| labelled(line, second)).unwrap_or_default();
         let place = Place::line(file, at + 1);
@@ -45,7 +46,9 @@ pub fn parse(file: &str, update: &str) -> Vec<Result<Lesson>> {
                 format!("Write a `{first}:` line and then a `{second}:` line"),
             )
             .at(place)),
-            None => Ok(Lesson { says: format!("{first}: {says}"), detail: format!("{second}: {detail}"), place }),
+            None => {
+                Ok(Lesson { says: format!("{first}: {says}"), detail: format!("{second}: {detail}"), place })
+            }
         })
     };
     (0..lines.len()).filter_map(block).collect()

@@ -45,7 +45,8 @@ fn member(text: &str, span: &Range<usize>, key: &str) -> Option<Range<usize>> {
 fn append(text: &mut String, span: &Range<usize>, depth: usize, label: &str, value: &Value) {
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let indent = |depth| format!("{line_end}{}", "  ".repeat(depth));
-    let added = format!("{}{label}{}", indent(depth + 1), format!("{value:#}").replace('\n', &indent(depth + 1)));
+    let added =
+        format!("{}{label}{}", indent(depth + 1), format!("{value:#}").replace('\n', &indent(depth + 1)));
     match members(text, span).last() {
         Some((_, last)) => text.insert_str(last.end, &format!(",{added}")),
         None => text.insert_str(span.start + 1, &format!("{added}{}", indent(depth))),
@@ -61,7 +62,13 @@ fn own_command(text: &str, span: &Range<usize>) -> Option<Range<usize>> {
 }
 
 /// `text`, the settings file called `name`, with `hooks` in it and with each of `defaults` that it lacks.
-pub fn with_hooks(name: &str, text: &str, defaults: &[(&str, Value)], hooks: &[Hook], command: &str) -> Result<String> {
+pub fn with_hooks(
+    name: &str,
+    text: &str,
+    defaults: &[(&str, Value)],
+    hooks: &[Hook],
+    command: &str,
+) -> Result<String> {
     let mut text = if text.trim().is_empty() { "{}\n".to_owned() } else { text.to_owned() };
     let remedy = "Make it plain JSON, or add the adapter by hand";
     serde_json::from_str::<Value>(&text).map_err(|error| files::json_error(name, &error, remedy))?;
@@ -117,8 +124,14 @@ mod tests {
             let mut rest = after.chars();
             assert!(before.chars().all(|kept| rest.any(|c| c == kept)), "{after}");
             let parsed: Value = serde_json::from_str(&after).unwrap();
-            assert_eq!(parsed["hooks"]["Pre"].as_array().unwrap().last().unwrap()["hooks"][0]["command"], "u gate --harness x");
-            assert_eq!(install(&after, "u gate --harness y").unwrap(), after.replace("harness x", "harness y"));
+            assert_eq!(
+                parsed["hooks"]["Pre"].as_array().unwrap().last().unwrap()["hooks"][0]["command"],
+                "u gate --harness x"
+            );
+            assert_eq!(
+                install(&after, "u gate --harness y").unwrap(),
+                after.replace("harness x", "harness y")
+            );
         }
     }
 

@@ -31,9 +31,14 @@ pub fn digest_folder() -> Result<PathBuf> {
 }
 
 fn decode<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {
-    let fault = |problem: String| Error::could_not_look(problem, "Restore the file").in_file(path.to_string_lossy());
+    let fault =
+        |problem: String| Error::could_not_look(problem, "Restore the file").in_file(path.to_string_lossy());
     let stored: Stored<T> = serde_json::from_slice(bytes).map_err(|error| fault(error.to_string()))?;
-    if stored.version > VERSION { Err(fault("a newer unitboard wrote this".to_owned())) } else { Ok(stored.value) }
+    if stored.version > VERSION {
+        Err(fault("a newer unitboard wrote this".to_owned()))
+    } else {
+        Ok(stored.value)
+    }
 }
 
 fn bytes_of(path: &Path) -> Result<Option<Vec<u8>>> {
