@@ -132,7 +132,8 @@ impl Dashboard {
         }
         detail.lines.extend(board.questions.of_id(id).map(|asked| question::summary(board, asked, theme)));
         if let Some(note) = run.note(id) {
-            detail.section(&note.headline, "", note.lines.iter().flat_map(|line| plain(line)), theme);
+            detail.lines.extend([Line::default(), Line::styled(note.headline.clone(), BOLD)]);
+            detail.lines.extend(note.lines.iter().flat_map(|line| plain(line)));
             let how = format!("{} opens", settings.keymap.first(Action::Attachments));
             detail.section("Attached", &how, note.files.iter().flat_map(|file| plain(file)), theme);
         }
@@ -176,11 +177,17 @@ impl Dashboard {
         let fields = serde_json::to_value(spec).unwrap_or_default();
         let fields = fields.as_object().into_iter().flatten().filter(|(name, _)| *name != "id");
         let fields = fields.map(|(name, value)| {
-            format!("{name} {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+            let value = value.as_str().map_or_else(|| value.to_string(), text::one_line);
+            vec![
+                Span::styled(format!("{name} "), theme.faint),
+                Span::raw(format!("{}  ", text::cut(&value, 2000))),
+            ]
         });
-        let is_brief = matches!(excerpt, Ok(Some(_)));
-        let mut lines: Vec<_> =
-            plain(text::cut(&text::join(fields, if is_brief { " · " } else { "\n" }), 4000)).collect();
+        // The source lines say it better, so beside them the fields share a line.
+        let mut lines: Vec<Line> = match excerpt {
+            Ok(Some(_)) => vec![fields.flatten().collect()],
+            _ => fields.map(Line::from).collect(),
+        };
         if let Pointers::Gap { g, .. } = &spec.pointers {
             lines.extend(run.gaps.values().filter_map(|set| set.get(g)).flat_map(|gap| plain(&gap.question)));
         }

@@ -109,12 +109,13 @@ impl Dashboard {
         let (tally, digits) = (self.tally(item), self.board.units.len().to_string().len());
         let count =
             format!("{:>1$}", format!("{}/{}", tally.ledger.reported, tally.ledger.specs), 2 * digits + 1);
-        let name = Span::styled(
-            pad(self.name(Pane::Clusters, item), columns.name) + " ",
-            if item == 0 { BOLD } else { PLAIN },
-        );
-        let cells = columns.width.saturating_sub(columns.name + count.len() + 2);
-        let bar = if cells >= 4 { progress(tally, cells, theme) } else { Vec::new() };
+        let (name, cells) =
+            (self.name(Pane::Clusters, item), columns.width.saturating_sub(columns.name + count.len() + 2));
+        let (name, bar) = match cells {
+            0..4 => (name.to_owned(), Vec::new()),
+            _ => (pad(name, columns.name + 1), progress(tally, cells, theme)),
+        };
+        let name = Span::styled(name, if item == 0 { BOLD } else { PLAIN });
         ListRow([name].into_iter().chain(bar).collect(), Line::styled(count, theme.faint))
     }
 
