@@ -72,7 +72,7 @@ fn owner_spec(
     let Subject::Stop { n, unit } = &question.subject else {
         return refuse(format!("{} is not about a stop", question.id), "Name a stop, such as STOP-1");
     };
-    if let Some(id) = steps::owner_spec_of(run, *n) {
+    if let Some(id) = run.work.rescope_of(*n) {
         return refuse(format!("{n} already has the owner spec {id}"), "One stop allows one");
     }
     let (scope, answer) =

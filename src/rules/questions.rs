@@ -157,16 +157,27 @@ impl Questions {
         });
         logged_subjects(run).into_iter().chain(topics).for_each(|subject| join.imply(subject));
         let mut questions = join.questions;
-        for at in 0..questions.all.len() {
-            let question = &questions.all[at];
-            let known = question
-                .depends_on
-                .iter()
-                .filter(|id| **id != question.id)
-                .filter_map(|id| questions.named(id));
-            questions.all[at].depends_on = known.map(|other| other.id.clone()).collect();
-        }
+        questions.resolve_dependencies();
         questions
+    }
+
+    /// Keeps, of the words after `Depends on:`, those that name another question.
+    fn resolve_dependencies(&mut self) {
+        let mut named = HashMap::default();
+        if self.all.iter().any(|question| !question.depends_on.is_empty()) {
+            for name_of in [
+                |question: &Question| implied_id(&question.subject),
+                |question: &Question| question.id.clone(),
+            ] {
+                named.extend(
+                    self.all.iter().map(|question| (name_of(question).to_lowercase(), question.id.clone())),
+                );
+            }
+        }
+        for Question { id, depends_on, .. } in &mut self.all {
+            let known = depends_on.iter().filter_map(|word| named.get(&word.to_lowercase()));
+            *depends_on = known.filter(|other| *other != id).cloned().collect();
+        }
     }
 
     fn push(&mut self, question: Question) {

@@ -6,7 +6,6 @@ use super::standing::Answer;
 use crate::rundir::batch::Head;
 use crate::rundir::log::Kind;
 use crate::rundir::receipts::{Effect, Subject};
-use crate::rundir::specs::Pointers;
 use crate::rundir::{Id, RerunNo, Run, StopNo, Tag};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,12 +32,6 @@ impl Step {
     }
 }
 
-/// The owner spec that cites this stop.
-pub fn owner_spec_of(run: &Run, stop: StopNo) -> Option<&Id> {
-    let cites = |pointers: &Pointers| matches!(pointers, Pointers::Owner { answer, .. } if StopNo::read(answer) == Some(stop));
-    run.work.specs().find(|spec| cites(&spec.pointers)).map(|spec| &spec.id)
-}
-
 pub fn next(run: &Run, questions: &Questions, question: &Question) -> Option<Step> {
     let answer = question.answer.as_ref().filter(|_| !question.is_moot)?;
     let grants = |effect| matches!(answer, Answer::Found(_)) || answer.granting(effect).is_some();
@@ -51,7 +44,7 @@ pub fn next(run: &Run, questions: &Questions, question: &Question) -> Option<Ste
         {
             Step::Release(unit.clone())
         }
-        Subject::Stop { n, .. } if grants(Effect::Rescope) && owner_spec_of(run, *n).is_none() => {
+        Subject::Stop { n, .. } if grants(Effect::Rescope) && run.work.rescope_of(*n).is_none() => {
             Step::MakeOwnerSpec(*n)
         }
         Subject::Rerun { .. } if grants(Effect::Rerun) => {

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::files::json_error;
 use super::ids::is_safe;
 use super::layout::SPECS;
-use super::{Error, Failure, Id, Result, text};
+use super::{Error, Failure, Id, Result, StopNo, text};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Spec {
@@ -231,6 +231,8 @@ pub struct WorkList {
     /// The cluster and entry of each unit.
     units: Vec<(u32, u32)>,
     numbers: HashMap<Id, u32>,
+    /// The first owner spec that cites each stop.
+    rescopes: HashMap<StopNo, Id>,
 }
 
 impl WorkList {
@@ -238,9 +240,14 @@ impl WorkList {
         let total = clusters.iter().map(|cluster| cluster.specs.len()).sum();
         let (mut units, mut numbers) =
             (Vec::<(u32, u32)>::with_capacity(total), HashMap::with_capacity(total));
-        let mut doubled = Vec::new();
+        let (mut doubled, mut rescopes) = (Vec::new(), HashMap::new());
         for (cluster, c) in clusters.iter().zip(0..) {
             for (spec, s) in cluster.specs.iter().zip(0..) {
+                if let Pointers::Owner { answer, .. } = &spec.pointers
+                    && let Some(stop) = StopNo::read(answer)
+                {
+                    rescopes.entry(stop).or_insert_with(|| spec.id.clone());
+                }
                 let number = *numbers.entry(spec.id.clone()).or_insert(units.len() as u32) as usize;
                 if let Some(&(first, _)) = units.get(number) {
                     let problem =
@@ -251,7 +258,7 @@ impl WorkList {
                 }
             }
         }
-        Self { clusters, doubled, units, numbers }
+        Self { clusters, doubled, units, numbers, rescopes }
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &Error> {
@@ -294,6 +301,11 @@ impl WorkList {
 
     pub fn get(&self, id: &str) -> Option<&Spec> {
         self.number(id).map(|number| self.spec(number))
+    }
+
+    /// The owner spec that cites this stop.
+    pub fn rescope_of(&self, stop: StopNo) -> Option<&Id> {
+        self.rescopes.get(&stop)
     }
 
     pub fn specs(&self) -> impl Iterator<Item = &Spec> {
