@@ -340,8 +340,7 @@ fn gaps(dir: &RunDir, known: &mut BTreeMap<Tag, [Option<Stamp>; 6]>) -> Vec<Upda
 }
 
 fn journals(dir: &RunDir, known: &mut BTreeMap<Tag, JournalRead>) -> Vec<Update> {
-    let stamped =
-        |tag: Tag| Some((Stamp::at(&dir.join(layout::journal(&tag)))?, tag)).map(|(stamp, tag)| (tag, stamp));
+    let stamped = |tag: Tag| Stamp::at(&dir.join(layout::journal(&tag))).map(|stamp| (tag, stamp));
     let now: BTreeMap<Tag, Stamp> = names_in(&dir.join(RUNS)).map(Tag::new).filter_map(stamped).collect();
     let mut updates: Vec<_> =
         known.keys().filter(|tag| !now.contains_key(*tag)).cloned().map(Update::JournalGone).collect();
@@ -355,7 +354,7 @@ fn journals(dir: &RunDir, known: &mut BTreeMap<Tag, JournalRead>) -> Vec<Update>
         let (is_new, offset, was_live) = old.map_or((true, 0, false), |old| (false, old.offset, old.is_live));
         let read = || -> io::Result<Vec<u8>> {
             let (file, metadata) = files::open(&dir.join(layout::journal(&tag)))?;
-            let mut bytes = vec![0; metadata.len().saturating_sub(offset) as usize];
+            let mut bytes = vec![0; files::within_limit(metadata.len())?.saturating_sub(offset as usize)];
             file.read_exact_at(&mut bytes, offset)?;
             bytes.truncate(memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1));
             Ok(bytes)

@@ -16,7 +16,7 @@ const GROUPS: [(&str, &str); 7] = [
     ("Run it", "launch pause resume pilot list import transcripts repo"),
     ("Stops and answers", "stop no-result hold batch next release rescope gaps rerun rerun-check"),
     ("Claim coverage", "ledger coverage check"),
-    ("Other kinds of job", "investigate partition race task gate clean"),
+    ("Other kinds of job", "investigate check-result partition race task gate clean"),
     ("Reference", "keys skill classify completions man help"),
 ];
 

@@ -34,7 +34,9 @@ fn launchable(dir: &RunDir) -> Result<Run> {
     Record::Inputs.verify(dir)?;
     Record::Work.verify(dir)?;
     run.work.sound()?;
-    Ok(run)
+    // A damaged journal may hide a unit that has run, or money that has been spent.
+    let damage = run.journals.values().find_map(|journal| journal.errors.first()).cloned();
+    damage.map_or(Ok(run), Err)
 }
 
 /// The estimate for so many agents of each role, against what is left.

@@ -24,8 +24,9 @@ impl Stamp {
         Self { size: metadata.len(), inode: metadata.ino(), changed }
     }
 
+    /// Of what `path` leads to, or of the link itself if that is broken.
     pub fn at(path: &Path) -> Option<Self> {
-        fs::metadata(path).ok().as_ref().map(Self::of)
+        fs::metadata(path).or_else(|_| fs::symlink_metadata(path)).ok().as_ref().map(Self::of)
     }
 }
 
@@ -43,13 +44,18 @@ pub fn open(path: &Path) -> io::Result<(File, Metadata)> {
     open_with(File::options().read(true), path)
 }
 
+/// `size`, if a file of that size may be parsed.
+pub fn within_limit(size: u64) -> io::Result<usize> {
+    if size > MAX_PARSED {
+        return Err(io::Error::other(format!("the file is over the limit of {} MiB", MAX_PARSED >> 20)));
+    }
+    Ok(size as usize)
+}
+
 /// A whole regular file of at most [`MAX_PARSED`] bytes.
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let (file, metadata) = open(path)?;
-    if metadata.len() > MAX_PARSED {
-        return Err(io::Error::other(format!("the file is over the limit of {} MiB", MAX_PARSED >> 20)));
-    }
-    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+    let mut bytes = Vec::with_capacity(within_limit(metadata.len())? + 1);
     file.take(MAX_PARSED).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

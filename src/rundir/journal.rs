@@ -252,7 +252,7 @@ impl Journal {
             Error::could_not_look(problem, remedy).at(Place::line(layout::journal(tag), line))
         };
         match record {
-            Err(why) => self.errors.push(fault(why, "Restore the line, or delete it if it was cut short")),
+            Err(why) => self.errors.push(fault(why, "Restore the journal, or this line of it")),
             Ok(Record::Launched { version, .. }) if version > VERSION => {
                 self.errors
                     .push(fault("a newer unitboard wrote this journal".to_owned(), "Upgrade unitboard"));

@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+mod docs;
+mod harm;
 mod investigate;
 mod launch;
 mod lead;

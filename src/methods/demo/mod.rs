@@ -19,7 +19,8 @@ use crate::runner::{Ending, Patience};
 
 static ASSETS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/assets/demo");
 
-const SCRIPT: &str = "demo/script.toml";
+/// A run that has this file is an example.
+pub const SCRIPT: &str = "demo/script.toml";
 
 /// What a method sets its example up from. Its files are under `assets/demo/<method>/`.
 pub struct Stage {

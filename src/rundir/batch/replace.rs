@@ -145,6 +145,11 @@ pub fn stranded(dir: &RunDir) -> Vec<Error> {
 
 /// Appends to the batch whatever has arrived in its replaced copies, and drops the copies that are done with.
 pub fn merge(lock: &Lock) -> Result<()> {
+    // Under the lock, a staged file can only be one that a crash left.
+    let entries = fs::read_dir(lock.join(REPLACED)).into_iter().flatten().flatten();
+    for staged in entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".tmp")) {
+        fs::remove_file(staged.path()).at_path(REPLACED)?;
+    }
     let copies = Replaced::all(lock);
     for (copy, left) in copies.iter().zip((0..copies.len()).rev()) {
         if copy.is_the_batch(lock) || (left >= KEPT && copy.can_go()) {

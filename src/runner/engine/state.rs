@@ -94,9 +94,7 @@ impl State {
     pub fn new(claim: Claim) -> Result<Self> {
         let (mut reader, mut run) = (Reader::new(&claim.dir), Run::default());
         reader.refresh(&Area::ALL).into_iter().for_each(|update| update.apply(&mut run));
-        if let Some(error) = run.journals.entry(claim.tag.clone()).or_default().errors.first() {
-            return Err(error.clone());
-        }
+        run.journals.entry(claim.tag.clone()).or_default();
         let pace = Pace::new(&run.sound_config()?.limits);
         Ok(Self {
             claim,

@@ -1,0 +1,177 @@
+//! Damaged files and failing disks: a clear refusal, no panic, no wait, and nothing lost.
+
+use std::fs;
+use std::process::Command;
+use std::time::{Duration, SystemTime};
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use unitboard::actions::coverage;
+use unitboard::board::{Board, source};
+use unitboard::rules::compose::{Reply, compose};
+use unitboard::rules::launch::Bars;
+use unitboard::rules::release::Vouched;
+use unitboard::rundir::batch::{self, Batch};
+use unitboard::rundir::layout::{BATCH, LOG, RECEIPTS};
+use unitboard::rundir::receipts::Origin;
+use unitboard::rundir::today;
+
+use crate::support::{BIN, Ran, Scratch};
+
+/// Every file of the example run that is parsed.
+const PARSED: [&str; 14] = [
+    LOG,
+    BATCH,
+    RECEIPTS,
+    "unitboard.toml",
+    "MECH-SHA256SUMS",
+    "WORK-SHA256SUMS",
+    "specs/changelog.json",
+    "gaps/R1.json",
+    "owner/R1-marked-gaps.txt",
+    "owner/R1-second-read.tsv",
+    "owner/R1-approved-topics.txt",
+    "runs/R1/journal.jsonl",
+    "V-CL3.0.0-01-1.txt",
+    "mechanical/changelog.md",
+];
+
+fn example() -> Scratch {
+    let run = Scratch::empty();
+    run.ok(&["demo", "run", "--headless"]);
+    run.ok(&["answer", "GAPS:R1:operations", "-o", "a"]);
+    run
+}
+
+/// Seeded splices into each file. `PROPTEST_CASES=100000 cargo test --release mangled` runs many more.
+#[test]
+fn mangled_files_panic_nothing_and_an_answer_still_reads_back() {
+    const PIECES: &[&str] = &[
+        "",
+        "\n",
+        "\r\n",
+        " ",
+        "\t",
+        "\"",
+        "\\",
+        "**",
+        "#",
+        "## Answered\n",
+        "```\n",
+        "<!--",
+        "- ",
+        "(a) ",
+        ": \"",
+        "\" (",
+        "é",
+        "設",
+        "İ",
+        "\u{feff}",
+        "\0",
+        "\x1b[2J",
+        "0",
+        "99999999999999999999",
+        "4294967295",
+        "-1",
+        "null",
+        "[",
+        "}",
+        "STOP-",
+        "unit=",
+        "Options:",
+        "Depends on: B1 B4",
+        "../",
+        "V-",
+        "B1. ",
+    ];
+    let run = example();
+    let cases = std::env::var("PROPTEST_CASES").map_or(300, |cases| cases.parse().unwrap());
+    let config =
+        Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let splices = prop::collection::vec((any::<Index>(), 0..24usize, prop::sample::select(PIECES)), 1..6);
+    let case = |(name, splices): (&str, Vec<(Index, usize, &str)>)| {
+        let whole = fs::read(run.run.join(name)).unwrap();
+        let mut bytes = whole.clone();
+        for (at, cut, piece) in splices {
+            let at = at.index(bytes.len() + 1);
+            bytes.splice(at..bytes.len().min(at + cut.saturating_sub(8)), piece.bytes());
+        }
+        run.write(name, &bytes);
+        let board = Board::load(&run.dir()).unwrap();
+        board.warnings(SystemTime::now(), Duration::ZERO);
+        coverage::statement(&board);
+        let _ = Bars::of(&board.run, &board.questions, Vouched::No);
+        let pointed = board
+            .run
+            .work
+            .specs()
+            .filter_map(|spec| source::pointed_at(&board.dir, &board.run, spec).ok()?);
+        pointed.for_each(|(file, lines)| drop(source::excerpt(&board.dir, file, lines)));
+        let batch = fs::read(run.run.join(BATCH)).unwrap();
+        run.write(name, whole);
+        prop_assert!(board.run.work.get("RW-ops-1").is_some());
+        for question in &board.questions.all {
+            let option = question.options.first().map(|option| option.key.clone());
+            let reply =
+                Reply { option, words: "my words".into(), effect: None, ids: vec![], origin: Origin::Typed };
+            let Ok(composed) = compose(&board.run, question, &reply, today()) else { continue };
+            let Ok(new) = batch::with_answers(&batch, &[&composed.line]) else { continue };
+            prop_assert!(
+                Batch::parse(&new)
+                    .answers
+                    .iter()
+                    .any(|answer| answer.text == composed.line && answer.words == "my words")
+            );
+        }
+        Ok(())
+    };
+    TestRunner::new(config).run(&(prop::sample::select(&PARSED[..]), splices), case).unwrap();
+}
+
+#[test]
+fn a_pipe_a_folder_or_a_broken_link_in_a_files_place_is_named() {
+    let run = example();
+    for name in PARSED {
+        let (path, aside) = (run.run.join(name), run.home.join("aside"));
+        fs::rename(&path, &aside).unwrap();
+        for make in ["mkfifo \"$0\"", "mkdir \"$0\" && touch \"$0/x\"", "ln -s \"$0\" \"$0\""] {
+            assert!(Command::new("sh").args(["-c", make]).arg(&path).status().unwrap().success());
+            run.warns(name);
+            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
+        }
+        fs::rename(&aside, &path).unwrap();
+    }
+}
+
+#[test]
+fn a_file_over_the_limit_is_refused_without_being_read() {
+    let run = Scratch::with_units(&["U1"]);
+    fs::File::options().write(true).open(run.run.join(LOG)).unwrap().set_len(1 << 36).unwrap();
+    let ran = run.run(&["ledger"]);
+    assert!(
+        ran.code == 2 && ran.stderr.contains("UNIT-LOG.txt: the file is over the limit of 256 MiB"),
+        "{ran:?}"
+    );
+}
+
+/// Runs a command that may write no file beyond so many blocks, as on a disk that fills up.
+fn with_room_for(run: &Scratch, blocks: u32, args: &[&str]) -> Ran {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$@\""), "sh", BIN]).args(args);
+    Ran::from(shell.env("RUN_DIR", &run.run).env("HOME", &run.home).env_remove("UNITBOARD_AGENT"))
+}
+
+#[test]
+fn a_full_disk_leaves_no_half_line_and_loses_no_answer() {
+    let run = Scratch::with_units(&["U1"]);
+    run.append(BATCH, &format!("- **B1. Anything?** {}\n", "context ".repeat(1000)));
+    let (batch, long) = (run.read(BATCH), "word ".repeat(400));
+    assert_eq!(with_room_for(&run, 0, &["stop", "U1"]).code, 2);
+    assert_eq!(with_room_for(&run, 1, &["answer", "B1", "-w", &long]).code, 2);
+    assert_eq!([run.read(LOG), run.read(RECEIPTS), run.read(BATCH)], ["", "", &batch]);
+    assert!(with_room_for(&run, 4, &["answer", "B1", "-w", "kept"]).stderr.contains("The answer is safe"));
+    assert_eq!(run.read(BATCH), batch);
+    assert!(run.ok(&["restore"]).contains("\"kept\""));
+    assert_eq!(run.warnings(), "");
+}
