@@ -1,0 +1,169 @@
+//! Each command as a whole process.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::runs::{BRIEF, Prose, Shape};
+use crate::support::Scratch;
+use crate::{heading, median, peer, row, time};
+
+const SAMPLES: usize = 7;
+
+/// `{n}` is a pending unit, another for each sample. Each line leaves the run as the next needs it.
+const LINES: [&str; 18] = [
+    "ledger",
+    "status",
+    "status --json",
+    "search snapshot.moved.lease.naïve.queue",
+    "coverage",
+    "check",
+    "batch",
+    "brief",
+    "prompt U1",
+    "list part-1 --tag T1",
+    "launch part-1 --dry-run --tag T1",
+    "hold {n}",
+    "answer HELD:{n}:owner --option a",
+    "release {n} --by owner",
+    "no-result {n}",
+    "stop {n}",
+    "answer B1 --option c",
+    "restore",
+];
+
+pub fn each(runs: &[(Shape, Scratch)]) {
+    heading(&[&["command, ms"][..], &Shape::NAMES].concat());
+    let snippet = std::env::var("LEDGER_SNIPPET").unwrap_or_default();
+    let peers = [
+        ("the shell ledger", snippet.split(' ').collect()),
+        ("`rg -c`", vec!["rg", "-c", "--max-depth", "1", "OPEN:", "."]),
+    ];
+    for (name, line) in &peers {
+        let of_run = |(_, run): &(Shape, Scratch)| {
+            Some(median((0..SAMPLES).map(|_| Some(time(&mut peer(run, line)?))).collect::<Option<_>>()?))
+        };
+        row(name, runs.iter().map(of_run));
+    }
+    for line in LINES {
+        let of_run = |(shape, run): &(Shape, Scratch)| {
+            let sample = |n| {
+                let line = line.replace("{n}", &format!("U{}", shape.units() - n));
+                let mut command = run.command(&line.split(' ').collect::<Vec<_>>());
+                // A check that finds a fault, or a search that finds nothing, has done all of its work.
+                crate::milliseconds(|| {
+                    assert!(command.output().unwrap().status.code().is_some_and(|code| code < 2), "{line}")
+                })
+            };
+            Some(median((1..=SAMPLES).map(sample).collect()))
+        };
+        row(
+            &format!(
+                "`{}`",
+                line.split(' ')
+                    .filter(|word| !word.contains(char::is_numeric))
+                    .take(2)
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            ),
+            runs.iter().map(of_run),
+        );
+    }
+}
+
+/// An agent that does `work` and then the least that the contract allows.
+fn job(units: usize, agents: usize, work: &str) -> (Scratch, String) {
+    let run = Scratch::with_specs(
+        (0..units).map(|n| json!({"kind": "issue", "id": format!("U{n}"), "n": n})).collect(),
+    );
+    let script = run.home.join("agent.sh").display().to_string();
+    let unit = r#"{"unit":"","report_path":"","items":1,"non_benign":[],"open":[],"stop":"none"}"#;
+    let critic = r#"{"report_path":"","corrections":[],"gaps":[],"stop":"none"}"#;
+    let text = format!(
+        "{work}\necho 'OPEN: none' > \"${{UNITBOARD_REPORT:-$1.out}}\"\n\
+         case $UNITBOARD_ROLE in critic) echo '{critic}' ;; *) echo '{unit}' ;; esac\n"
+    );
+    std::fs::write(&script, text).unwrap();
+    run.write("BRIEF.md", BRIEF);
+    run.write(
+        "unitboard.toml",
+        format!(
+            "[agent]\nkind = \"command\"\ncommand = {}\n[limits]\nagents = {agents}\n",
+            json!(["sh", script])
+        ),
+    );
+    (run, script)
+}
+
+fn agents_ended(run: &Scratch) -> usize {
+    run.status()["launches"][0]["ended"].as_u64().unwrap() as usize
+}
+
+pub fn launch() {
+    heading(&["launch", "unitboard", "peer"]);
+    let pair = |_| {
+        let (run, script) = job(2000, 16, "");
+        let ours = time(&mut run.command(&["launch"]));
+        let line = format!("seq {} | xargs -P16 -n1 sh {script}", agents_ended(&run));
+        (
+            ours,
+            time(
+                Command::new("sh")
+                    .args(["-c", &line])
+                    .current_dir(&run.home)
+                    .env_clear()
+                    .env("PATH", std::env::var_os("PATH").unwrap()),
+            ),
+        )
+    };
+    let (ours, theirs): (Vec<_>, Vec<_>) = (0..3).map(pair).unzip();
+    row(
+        "2,000 trivial units and their critics, 16 at once, beside `xargs -P16`, ms",
+        [Some(median(ours)), Some(median(theirs))],
+    );
+    let (run, _) = job(224, 16, "sleep 1");
+    let took = time(&mut run.command(&["launch"]));
+    row(
+        "slots busy with agents that sleep 1 s, %",
+        [Some(agents_ended(&run) as f64 * 1000.0 / 16.0 / took * 100.0), None],
+    );
+    let (run, _) = job(
+        256,
+        256,
+        "[ $UNITBOARD_ROLE = critic ] || { head -c 4000000 /dev/zero | tr '\\0' '{'; echo; sleep 5; }",
+    );
+    let mut launcher = run.command(&["launch"]).stdout(std::process::Stdio::null()).spawn().unwrap();
+    let mut heap: Option<f64> = None;
+    while launcher.try_wait().unwrap().is_none() {
+        heap = heap.into_iter().chain(crate::screen::heap_mb(launcher.id())).reduce(f64::max);
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    row("heap with 256 agents at once, each printing a 4 MB line, MB", [heap, None]);
+}
+
+pub fn freeze() {
+    heading(&["freezing 1 GB, ms", "unitboard", "`sha256sum`"]);
+    let block = Prose(2).report("x", 1).repeat(400).into_bytes();
+    for (name, files) in [("in 1 file", 1), ("in 1,000 files", 1000)] {
+        let source = Scratch::empty();
+        (0..files).for_each(|n| {
+            source.write(
+                &format!("data/{n}"),
+                &block.repeat(1_000_000_000 / files / block.len() + 1)[..1_000_000_000 / files],
+            )
+        });
+        assert!(Command::new("sync").status().unwrap().success());
+        let pair = |_| {
+            let run = Scratch::empty();
+            run.ok(&["init", "run"]);
+            let ours = time(run.command(&["freeze"]).arg(source.run.join("data")));
+            (
+                ours,
+                peer(&source, &["sh", "-c", "sha256sum data/*"])
+                    .map_or(f64::NAN, |mut command| time(&mut command)),
+            )
+        };
+        let (ours, theirs): (Vec<_>, Vec<_>) = (0..3).map(pair).unzip();
+        row(name, [Some(median(ours)), Some(median(theirs))]);
+    }
+}

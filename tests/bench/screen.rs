@@ -1,0 +1,161 @@
+//! What a person waits for in a 160x48 terminal.
+
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::runs::{Prose, Shape};
+use crate::support::{Scratch, WHOLE};
+use crate::terminal::{self, ENTER, ESC, TAB, Terminal};
+use crate::{heading, median, milliseconds, peer, row};
+
+const FRAME_END: &[u8] = b"\x1b[?2026l";
+
+/// A tour of the dashboard that changes nothing in the run.
+const TOUR: &[&str] = &[
+    "1", "j", "G", "g", "2", "j", "j", "k", "G", "g", "\x06", "z", "z", "J", "K", "i", "q", "/", "U", "1",
+    "7", ENTER, ESC, "f", ESC, ENTER, "j", " ", "G", "g", "]", "}", "{", "w", "w", "#", "#", "q", "3", "j",
+    "G", "4", "j", "G", "5", "j", "G", "g", "n", "a", "j", TAB, ESC, "w", "j", "q", "e", "j", "q", "F", "j",
+    "G", "q", "c", "q", "?", "q", TAB, "\x0c",
+];
+
+pub fn heap_mb(pid: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let kilobytes: f64 = status
+        .lines()
+        .find_map(|line| line.strip_prefix("RssAnon:"))?
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()?;
+    Some(kilobytes / 1024.0)
+}
+
+fn cpu_ms(pid: u32) -> Option<f64> {
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten();
+    threads
+        .map(|thread| {
+            Some(
+                std::fs::read_to_string(thread.path().join("schedstat"))
+                    .ok()?
+                    .split(' ')
+                    .next()?
+                    .parse::<f64>()
+                    .ok()?
+                    / 1e6,
+            )
+        })
+        .sum()
+}
+
+fn rest(terminal: &mut Terminal, ms: u64) {
+    let end = Instant::now() + Duration::from_millis(ms);
+    terminal.until("a rest", |_| Instant::now() >= end);
+}
+
+/// From starting `command` until the screen shows `text`.
+fn open(command: &mut Command, text: &str) -> (Terminal, f64) {
+    let began = Instant::now();
+    let mut terminal = Terminal::start(command, 160, 48);
+    terminal.sees(text);
+    (terminal, began.elapsed().as_secs_f64() * 1000.0)
+}
+
+/// The slowest key of the tour, from the press to the end of its frame. A key that draws nothing is not counted.
+fn slowest_key(terminal: &mut Terminal) -> f64 {
+    let key = |key: &&str| {
+        let (from, began) = (terminal.output.len(), Instant::now());
+        let has_drawn =
+            |terminal: &Terminal| memchr::memmem::find(&terminal.output[from..], FRAME_END).is_some();
+        terminal
+            .press(key)
+            .until("a frame", |terminal| has_drawn(terminal) || began.elapsed() > Duration::from_secs(1));
+        let took = if has_drawn(terminal) { began.elapsed().as_secs_f64() * 1000.0 } else { 0.0 };
+        rest(terminal, 60);
+        (took, key.escape_debug().to_string())
+    };
+    let timed: Vec<_> = TOUR.iter().map(key).collect();
+    let slow: Vec<_> = timed.iter().enumerate().filter(|(_, (took, _))| *took > 16.0).collect();
+    if !slow.is_empty() {
+        eprintln!("over a frame: {slow:.0?}");
+    }
+    timed.iter().map(|(took, _)| *took).fold(0.0, f64::max)
+}
+
+pub fn dashboard(runs: &[(Shape, Scratch)]) {
+    let measure = |(shape, run): &(Shape, Scratch)| {
+        let reported = run.status()["ledger"]["reported"].as_u64().unwrap();
+        let count = |more: usize| format!("{}/{} reported", reported as usize + more, shape.units());
+        let start = || open(terminal::unitboard(&run.home).arg(&run.run), &count(0));
+        let first_frame = median((0..5).map(|_| start().1).collect());
+        let mut terminal = start().0;
+        terminal.sees("inputs ok");
+        rest(&mut terminal, 2000);
+        let before = cpu_ms(terminal.pid());
+        rest(&mut terminal, 5000);
+        let idle = before.zip(cpu_ms(terminal.pid())).map(|(before, after)| (after - before) / 50.0);
+        let write = |n: usize| {
+            rest(&mut terminal, 50);
+            milliseconds(|| {
+                run.write(&format!("U{}.txt", shape.units() - 8 - n), WHOLE);
+                terminal.sees(&count(n));
+            })
+        };
+        let write_to_screen = median((1..=7).map(write).collect());
+        let (heap, quiet_key) = (heap_mb(terminal.pid()), slowest_key(&mut terminal));
+        let is_done = AtomicBool::new(false);
+        let busy_key = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                for n in (0..).take_while(|_| !is_done.load(Ordering::Relaxed)) {
+                    run.write(&format!("U{}.txt", 1 + n % (shape.units() / 2)), WHOLE.repeat(1 + n % 3));
+                    std::thread::sleep(Duration::from_micros(1800));
+                }
+            });
+            let slowest = slowest_key(&mut terminal);
+            is_done.store(true, Ordering::Relaxed);
+            slowest
+        });
+        [Some(first_frame), Some(write_to_screen), idle, heap, Some(quiet_key), Some(busy_key)]
+    };
+    let figures: Vec<_> = runs.iter().map(measure).collect();
+    heading(&[&["dashboard"][..], &Shape::NAMES].concat());
+    let names = [
+        "first frame, ms",
+        "file written to screen, ms",
+        "idle, % of a core",
+        "heap, MB",
+        "slowest key, ms",
+        "slowest key while 500 reports a second arrive, ms",
+    ];
+    names.iter().enumerate().for_each(|(n, name)| row(name, figures.iter().map(|of_run| of_run[n])));
+}
+
+pub fn pager() {
+    let run = Scratch::with_units(&["U1"]);
+    let block: String = (0..30).map(|n| Prose(n).report("benign", 1)).collect();
+    run.write(
+        "U1.txt",
+        format!(
+            "VERDICT: top-mark\n{}wanted-42 hit-mark\n{block}OPEN: end-mark\n",
+            block.repeat(100_000_000 / block.len())
+        ),
+    );
+    let measure = |command: &dyn Fn() -> Option<Command>| {
+        let round = |_| {
+            let (mut terminal, opened) = open(&mut command()?, "top-mark");
+            let found = milliseconds(|| _ = terminal.press("/wanted-[0-9]+\r").sees("hit-mark"));
+            let ended = milliseconds(|| _ = terminal.press("G").sees("end-mark"));
+            Some([opened, found, ended, heap_mb(terminal.pid()).unwrap_or(f64::NAN)])
+        };
+        let rounds: Vec<_> = (0..3).map(round).collect::<Option<_>>()?;
+        Some([0, 1, 2, 3].map(|n| median(rounds.iter().map(|round| round[n]).collect())))
+    };
+    let figures = [
+        measure(&|| peer(&run, &[crate::support::BIN, "view", "U1.txt"])),
+        measure(&|| peer(&run, &["less", "U1.txt"])),
+    ];
+    heading(&["a 100 MB report", "unitboard", "less"]);
+    for (n, name) in ["open, ms", "regex search, ms", "jump to the end, ms", "heap, MB"].iter().enumerate() {
+        row(name, figures.iter().map(|of_pager| of_pager.map(|figures| figures[n])));
+    }
+}
