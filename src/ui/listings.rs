@@ -13,8 +13,10 @@ use super::theme::{PLAIN, Theme};
 use crate::board::search::{Found, Pattern};
 use crate::board::warnings::{Kind, Warning};
 use crate::board::{self, Area, Board};
+use crate::methods::task::route;
 use crate::rules::findings::{self, Finding};
 use crate::rules::questions::Questions;
+use crate::rundir::config::Method;
 use crate::rundir::{Error, Place, Result, RunDir, personal, text};
 
 impl Item {
@@ -126,25 +128,39 @@ pub fn attachments(files: Vec<String>) -> Menu {
     Menu::new(Topic::Attachments, "Attached", items.collect())
 }
 
+/// Active tasks, then the other runs with the latest first, then the tasks that have ended.
 pub fn runs(now: SystemTime, theme: &Theme) -> Result<Menu> {
-    let item = |run: personal::KnownRun| {
-        let dir = RunDir::open(&run.dir).ok().filter(RunDir::is_run)?;
+    let known = personal::known_runs();
+    let opened = |dir: &RunDir| known.iter().find(|run| run.dir == dir.root()).map(|run| run.opened);
+    let never_opened = route::folders(None).into_iter().filter(|task| opened(task).is_none());
+    let dirs =
+        known.iter().filter_map(|run| RunDir::open(&run.dir).ok()).filter(RunDir::is_run).chain(never_opened);
+    let ranked = |dir: RunDir| {
         let files = board::read_areas(&dir, &[Area::Config, Area::Log, Area::Answers, Area::Gaps]).ok()?;
+        let (method, path) = (files.config.method, dir.root().display().to_string());
+        let (rank, style, about, state) = match (method == Method::Task).then(|| route::active(&dir)) {
+            Some(Some((title, stage))) => {
+                (0, theme.accent, format!("at {stage}: {title}"), "task".to_owned())
+            }
+            None => (1, theme.accent, path.clone(), format!("{method:?}").to_lowercase()),
+            Some(None) => (2, theme.faint, path.clone(), "inactive task".to_owned()),
+        };
         let open = Questions::of(&files).all.iter().filter(|question| question.needs_owner()).count();
-        let open =
-            if open == 0 { String::new() } else { format!("{} · ", text::count(open, "open question")) };
-        let method = format!("{:?}", files.config.method).to_lowercase();
-        let age = brief(since(run.opened, now));
-        Some(Item {
-            note: format!("{open}{method} · {age} ago"),
-            target: Some(Target::Run(run.dir.clone())),
-            ..Item::new(dir.name(), theme.accent, run.dir.display().to_string(), None)
-        })
+        let age = opened(&dir).map(|at| format!("{} ago", brief(since(at, now))));
+        let note = [(open > 0).then(|| text::count(open, "open question")), Some(state), age];
+        let item = Item {
+            note: text::join(note.into_iter().flatten(), " · "),
+            more: if about == path { String::new() } else { path },
+            target: Some(Target::Run(dir.root().to_owned())),
+            ..Item::new(dir.name(), style, about, None)
+        };
+        Some((rank, item))
     };
-    let items: Vec<_> = personal::known_runs().into_iter().filter_map(item).collect();
+    let mut items: Vec<_> = dirs.filter_map(ranked).collect();
+    items.sort_by_key(|(rank, _)| *rank);
     if items.is_empty() {
         let remedy = "Name one, as in `unitboard DIR`, or try `unitboard demo`";
         return Err(Error::could_not_look("this is not a run directory, and no run is known yet", remedy));
     }
-    Ok(Menu::new(Topic::Runs, "Open a run", items))
+    Ok(Menu::new(Topic::Runs, "Open a run", items.into_iter().map(|(_, item)| item).collect()))
 }

@@ -9,6 +9,7 @@ use super::{Dashboard, Pane};
 use crate::board::warnings::Kind;
 use crate::rules::states::{self, UnitState};
 use crate::rules::steps;
+use crate::rundir::config::Method;
 use crate::ui::chrome::{Hint, frame, hint, inside, label, more_below, padded, split_top};
 use crate::ui::keys::Action;
 use crate::ui::settings::Settings;
@@ -130,7 +131,7 @@ impl Dashboard {
         let is_running =
             id.is_some_and(|id| matches!(states::activity(run, id), Some(states::Activity::Running(..))));
         let tally = self.cluster_in_focus().map_or(&board.total, |cluster| &board.clusters[cluster]);
-        let can_launch = tally.count(UnitState::Pending) > 0;
+        let can_launch = tally.count(UnitState::Pending) > 0 && run.config.method != Method::Task;
         let live = run.journals.values().find(|journal| journal.is_live);
         let changes = [
             self.restore_hint(),

@@ -95,3 +95,17 @@ fn lessons_take_one_key_each() {
     let receipts = unitboard::board::read(&run.dir()).unwrap().receipts;
     assert_eq!(lessons.map(|lesson| lesson.decided(&receipts).unwrap().option), [0, 1]);
 }
+
+#[test]
+fn the_picker_puts_an_active_task_first_with_its_stage() {
+    let run = Orchard::new();
+    run.ok(&["demo", "chore", "--method", "task", "--headless"]);
+    let _known = run.dashboard(80, 24);
+    let picker = || run.start(&[], 120, 24).sees("Open a run").text();
+    wait_until("both to be known", || picker().contains("Open a run · 2"));
+    let listed = picker();
+    assert!(
+        listed.find("at frame: ").unwrap() < listed.find("7 open questions · review").unwrap(),
+        "{listed}"
+    );
+}
