@@ -1,6 +1,7 @@
 //! Deriving specs from the frozen inputs, and proving what they cover.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use super::{record, sources};
@@ -56,7 +57,7 @@ fn frozen(dir: &RunDir) -> Result<Vec<PathBuf>> {
     Ok(names.filter_map(|name| Some(name.strip_prefix(MECHANICAL).ok()?.to_owned())).collect())
 }
 
-fn left_out(what: &str, lines: &[u32]) -> Option<String> {
+fn about_lines(what: &str, lines: &[u32]) -> Option<String> {
     (!lines.is_empty())
         .then(|| format!("{what}: {} {}", if lines.len() == 1 { "line" } else { "lines" }, ranges(lines)))
 }
@@ -71,10 +72,10 @@ fn of_changelog(dir: &RunDir, source: String) -> Result<Survey> {
     let (bullets, prose) = (log.entries.len() - survey.prose.len(), survey.prose.len());
     let counts = [(bullets, "bullet"), (prose, "paragraph"), (log.releases.len(), "release")];
     survey.notes.push(text::join(counts.map(|(n, noun)| text::count(n, noun)), ", "));
-    survey.notes.extend(left_out("left out, as the introduction", &log.introduction));
-    survey.notes.extend(left_out("bullets in code blocks, read with the entry around them", &log.in_code));
-    survey.notes.extend(left_out("left out, as headings", &log.headings));
-    survey.notes.extend(left_out("left out, as links, rules and comments", &log.markup));
+    survey.notes.extend(about_lines("left out, as the introduction", &log.introduction));
+    survey.notes.extend(about_lines("bullets in code blocks, read with the entry around them", &log.in_code));
+    survey.notes.extend(about_lines("left out, as headings", &log.headings));
+    survey.notes.extend(about_lines("left out, as links, rules and comments", &log.markup));
     Ok(survey)
 }
 
@@ -95,18 +96,34 @@ fn of_rows(dir: &RunDir, file: &str, group_by: Option<&str>) -> Result<Survey> {
     let grouping =
         column.map_or("no column".to_owned(), |column| format!("{:?}", table.header.cells[column]));
     survey.notes.push(format!("{} by {grouping}", text::count(groups.len(), "group")));
+    survey.notes.extend(odd_groups(&groups));
     for (group, lines) in
         groups.into_iter().flat_map(|(group, rows)| rows.into_iter().map(move |row| (group, row)))
     {
         survey.push(Pointers::Rows { file: file.into(), group: group.into(), rows: lines.collect() });
     }
     let long = table.rows.iter().filter(|row| row.lines.start() != row.lines.end());
-    survey.notes.extend(left_out("left out, as the header", &Vec::from_iter(table.header.lines.clone())));
-    survey.notes.extend(left_out("left out, as standing above the header", &table.above));
-    survey
-        .notes
-        .extend(left_out("a quoted cell runs on from", &Vec::from_iter(long.map(|row| *row.lines.start()))));
+    survey.notes.extend(about_lines("left out, as the header", &Vec::from_iter(table.header.lines.clone())));
+    survey.notes.extend(about_lines("left out, as standing above the header", &table.above));
+    survey.notes.extend(about_lines(
+        "a quoted cell runs on from",
+        &Vec::from_iter(long.map(|row| *row.lines.start())),
+    ));
     Ok(survey)
+}
+
+/// Groups that are probably slips: rows with no value, such as a total, and near spellings of one name.
+fn odd_groups(groups: &BTreeMap<&str, Vec<RangeInclusive<u32>>>) -> Vec<String> {
+    let blank: Vec<u32> = groups.get("").into_iter().flatten().map(|lines| *lines.start()).collect();
+    let mut spellings: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for name in groups.keys().filter(|name| !name.is_empty()) {
+        let letters = name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        spellings.entry(letters).or_default().push(name);
+    }
+    let alike =
+        drafts::listing(spellings.values().filter(|names| names.len() > 1).map(|names| format!("{names:?}")));
+    let alike = (!alike.is_empty()).then(|| format!("kept apart, though spelled alike: {alike}"));
+    about_lines("in a group with no name", &blank).into_iter().chain(alike).collect()
 }
 
 fn of_files(dir: &RunDir, patterns: &[String]) -> Result<Survey> {

@@ -9,6 +9,14 @@ use super::release::Vouched;
 use crate::rundir::specs::{Cluster, Key, Pointers, Spec};
 use crate::rundir::{Error, Id, StopNo, ids};
 
+const FIELDS: [(&str, &str); 5] = [
+    ("cl", "lines, an array of whole numbers, and release, a string"),
+    ("rows", "rows, an array of whole numbers, and file and group, both strings"),
+    ("file", "path, a string"),
+    ("issue", "n, a whole number"),
+    ("owner", "unit, scope and answer, all strings"),
+];
+
 /// Each spec of the file that has a field besides its kind's own. Prose for one unit would hide there.
 pub fn extra_fields(cluster: &Cluster, text: &str) -> Vec<Error> {
     let entries: Vec<Map<String, Value>> = serde_json::from_str(text).unwrap_or_default();
@@ -69,10 +77,16 @@ impl<'a, F: FnMut(Key) -> bool> Admission<'a, F> {
             _ if id.is_reserved() => {
                 refuse(format!("{id} is a checker's or the log's name"), "Give the spec another id")
             }
-            Pointers::Other { kind, .. } => refuse(
-                format!("{id} is of the unknown kind {kind:?}, or lacks one of that kind's fields"),
-                "Use cl (lines), rows (file, rows), file (path) or issue (n)",
-            ),
+            Pointers::Other { kind, .. } => match FIELDS.iter().find(|(name, _)| name == kind) {
+                Some((_, fields)) => refuse(
+                    format!("{id} lacks a field, or has one of the wrong type"),
+                    &format!("Give it {fields}"),
+                ),
+                None => refuse(
+                    format!("{id} is of the unknown kind {kind:?}"),
+                    "Use cl, rows, file, issue or owner",
+                ),
+            },
             Pointers::Gap { .. } => {
                 refuse(format!("{id} is a gap"), "Derive it with `unitboard gaps derive`")
             }

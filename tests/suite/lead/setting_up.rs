@@ -83,7 +83,7 @@ fn rows_are_grouped_by_a_column_and_an_unknown_one_leaves_no_run() {
     assert!(!run.run.exists());
     has(
         &run.ok(&["init", "run", "--rows", "t.csv", "--group-by", "team"]),
-        &["rows=3 covered=3", "above the header: line 1"],
+        &["rows=3 covered=3", "above the header: line 1", r#"spelled alike: ["web ui", "web/ui"]"#],
     );
     let specs = specs(&run, "rows");
     assert_eq!(ids(&specs), ["RW-Ops-1", "RW-web_ui-1", "RW-web_ui-2"]);

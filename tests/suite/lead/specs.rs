@@ -36,6 +36,7 @@ fn a_faulty_work_list_is_never_recorded() {
         (json!([{"kind": "raw", "id": "A"}]), "unknown kind \"raw\""),
         (json!([{"kind": "cl", "id": "A", "lines": [2], "hint": "go easy"}]), "A has the field \"hint\""),
         (json!([{"kind": "gap", "id": "G-R1-1", "g": "G-R1-1", "from": "gaps/R1.json"}]), "gaps derive"),
+        (json!([{"kind": "cl", "id": "A", "lines": ["2"]}]), "an array of whole numbers"),
         (spec("A", &[2]), "one JSON array"),
     ] {
         outside(&run, "mine.json", specs.to_string());
