@@ -56,7 +56,7 @@ pub fn proof_line(criterion: &Criterion, found: &Found<'_>) -> String {
     ))
 }
 
-fn verdict(task: &Task, stage: Stage) -> String {
+fn verdict(task: &Task, stage: Stage, artifact: &str) -> String {
     match stage {
         Stage::Intake => {
             format!("{}, {}: {}", word(&task.brief.profile), word(&task.brief.risk), task.brief.title)
@@ -69,7 +69,7 @@ fn verdict(task: &Task, stage: Stage) -> String {
         }
         Stage::Verify => format!("{0} of {0} proven", proof::standings(task).len()),
         Stage::Handoff => "handed off".to_owned(),
-        _ => "done".to_owned(),
+        _ => format!("done: {}", text::cut(&text::one_line(text::cut(artifact, 400)), 80)),
     }
 }
 
@@ -101,7 +101,7 @@ fn stage_row(task: &Task, stage: Stage, here: Option<String>, diff: Option<&Stri
     if !ladder::has_passed(task, stage) {
         return Ok((stage.id(), None, Note { headline: here.unwrap_or_default(), lines, files }));
     }
-    let headline = verdict(task, stage);
+    let headline = verdict(task, stage, artifact.as_deref().unwrap_or_default());
     let text = match artifact {
         Some(artifact) => report(&headline, &name, &artifact),
         None => report(&headline, "the journal", &lines.join("\n")),

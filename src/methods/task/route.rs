@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::actions::setup::repository_around;
+use crate::methods::demo::SCRIPT;
 use crate::rules::task::ladder;
 use crate::rundir::config::{Config, Method};
 use crate::rundir::layout::CONFIG;
@@ -64,7 +65,8 @@ pub fn owner_of(checkout: &Checkout) -> Option<RunDir> {
     run.join(CONFIG).exists().then(|| RunDir::open(run).ok())?
 }
 
-/// This user's tasks, or those of one repository. A run whose settings cannot be read may be one, and is kept.
+/// This user's tasks, demos apart, or those of one repository. A folder among the user's own whose settings cannot
+/// be read is kept, so that it is named.
 pub fn folders(of: Option<&Checkout>) -> Vec<RunDir> {
     let listed = shared::tasks_folder().ok().and_then(|folder| folder.read_dir().ok());
     let own: BTreeSet<PathBuf> =
@@ -74,7 +76,8 @@ pub fn folders(of: Option<&Checkout>) -> Vec<RunDir> {
     let is_wanted = |dir: &RunDir| match Config::read(dir) {
         Ok(config) => {
             let common = || Some(checkout(config.repo.as_ref()?).ok()??.common);
-            config.method == Method::Task && of.is_none_or(|of| common().as_ref() == Some(&of.common))
+            config.method == Method::Task
+                && of.map_or_else(|| !dir.join(SCRIPT).exists(), |of| common().as_ref() == Some(&of.common))
         }
         Err(_) => of.is_none() && own.contains(dir.root()),
     };
@@ -96,29 +99,34 @@ pub fn placed_in(dir: &RunDir, mut error: Error) -> Error {
     error
 }
 
-/// The one task that `word` means from the folder `here`: a path, an id, an exact alias, or "continue".
+fn is_task(dir: &RunDir) -> bool {
+    Config::read(dir).is_ok_and(|config| config.method == Method::Task)
+}
+
+/// The tasks that `word` names outright: by their id, else by their folder.
+fn named(word: &str, here: &Path, dirs: &[RunDir]) -> Vec<RunDir> {
+    let by_path = word.contains('/').then(|| RunDir::open(here.join(word)).ok()).flatten().filter(is_task);
+    dirs.iter().filter(|dir| dir.name().eq_ignore_ascii_case(word)).cloned().chain(by_path).collect()
+}
+
+/// The one task that `word` means from the folder `here`: an id or a folder, else an exact alias, or "continue".
 pub fn resolve(word: &str, here: &Path) -> Result<RunDir> {
-    let (checkout, is_continue) = (checkout(here)?, word.eq_ignore_ascii_case(CONTINUE));
-    let inside = || {
-        RunDir::around(here).filter(|dir| Config::read(dir).is_ok_and(|config| config.method == Method::Task))
-    };
-    if let Some(dir) = is_continue.then(inside).flatten() {
+    let is_continue = word.eq_ignore_ascii_case(CONTINUE);
+    if let Some(dir) = RunDir::around(here).filter(|dir| is_continue && is_task(dir)) {
         return Ok(dir);
     }
-    let dirs = folders(checkout.as_ref().filter(|_| is_continue));
-    let has_id = |dir: &&RunDir| {
-        dir.name().eq_ignore_ascii_case(word) || (word.contains('/') && dir.root() == real(&here.join(word)))
-    };
-    let mut found: Vec<RunDir> = dirs.iter().filter(has_id).cloned().collect();
-    let (tasks, errors) = read(&dirs);
-    let has_alias = |task: &&Task| {
-        is_continue || task.brief.aliases.iter().any(|alias| alias.to_lowercase() == word.to_lowercase())
-    };
-    let others = tasks.iter().filter(has_alias).filter(|task| ladder::standing(task).stage().is_some());
-    found.extend(others.map(|task| task.dir.clone()).filter(|dir| !has_id(&dir)));
-    // A task that cannot be read may be the one that was meant.
-    if let Some(error) = errors.into_iter().next().filter(|_| is_continue || found.is_empty()) {
-        return Err(Error { remedy: format!("{}, or name a task by its id", error.remedy), ..error });
+    let dirs = folders(if is_continue { checkout(here)? } else { None }.as_ref());
+    let mut found = named(word, here, &dirs);
+    if found.is_empty() {
+        let (tasks, errors) = read(&dirs);
+        let has_alias =
+            |task: &&Task| task.brief.aliases.iter().any(|alias| alias.to_lowercase() == word.to_lowercase());
+        let active = tasks.iter().filter(|task| ladder::standing(task).stage().is_some());
+        found.extend(active.filter(|task| is_continue || has_alias(task)).map(|task| task.dir.clone()));
+        // A task that cannot be read may be the one that was meant.
+        if let Some(error) = errors.into_iter().next().filter(|_| is_continue || found.is_empty()) {
+            return Err(Error { remedy: format!("{}, or name a task by its id", error.remedy), ..error });
+        }
     }
     match found.as_slice() {
         [only] => Ok(only.clone()),

@@ -136,7 +136,8 @@ impl Desk {
         }
         let next = line("next action", next)?;
         let is_final = (stage, need) == (Stage::Handoff, Need::Artifact);
-        let mut lines = vec![format!("# Handoff at {stage}, {}", today()), String::new()];
+        let unfinished = if is_final { String::new() } else { format!(", unfinished at {stage}") };
+        let mut lines = vec![format!("# Handoff of {}{unfinished}", today()), String::new()];
         lines.extend(
             proof::standings(&self.task)
                 .iter()

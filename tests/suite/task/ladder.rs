@@ -108,9 +108,10 @@ fn routing_takes_one_exact_match_and_asks_when_there_are_more() {
     bench.start("ABC-1", "bug", "R1", &["--alias", "csv export,shared"]);
     assert_eq!([id("continue"), id("abc-1"), id("CSV export")], ["ABC-1"; 3]);
     has(refused("csv"), "matches no active task");
-    let second = bench.start("ABC-2", "bug", "R1", &["--alias", "shared"]);
+    let second = bench.start("ABC-2", "bug", "R1", &["--alias", "shared,ABC-1"]);
     has(refused("shared"), "matches 2 tasks: ABC-1, ABC-2. Ask the owner");
     has(refused("continue"), "matches 2 tasks");
+    assert_eq!([id("ABC-1"), id(second.to_str().unwrap())], ["ABC-1", "ABC-2"]);
     let history = fs::read(second.join("runs/R1/journal.jsonl")).unwrap();
     fs::write(second.join("runs/R1/journal.jsonl"), "damaged\n").unwrap();
     has(refused("continue"), "journal.jsonl:1");
@@ -135,6 +136,7 @@ fn the_demo_reaches_handoff_on_two_answers() {
     play();
     assert_eq!(scratch.ok(&["ledger", "--strict"]), CLEAN);
     assert_eq!(scratch.warnings(), "");
+    assert_eq!(scratch.ok(&["task", "lessons"]), "No lessons.\n");
     let status = scratch.status();
     let count = |list: &str, field: &str, value: Value| {
         status[list].as_array().unwrap().iter().filter(|row| row[field] == value).count()
