@@ -13,8 +13,8 @@ use crate::rundir::{AtPath, Error, Result};
 const GROUPS: [(&str, &str); 7] = [
     ("Watch and answer", "demo status answer view search restore"),
     ("Set a review up", "init freeze derive add record brief prompt"),
-    ("Run it", "launch pause resume pilot list import transcripts repo"),
-    ("Stops and answers", "stop no-result hold batch next release rescope gaps rerun rerun-check"),
+    ("Run it", "launch pause resume pilot list import halted transcripts repo"),
+    ("Stops and answers", "stop stop-draft no-result hold batch next release rescope gaps rerun rerun-check"),
     ("Claim coverage", "ledger coverage check"),
     ("Other kinds of job", "investigate check-result partition race task gate clean"),
     ("Reference", "keys skill classify completions man help"),

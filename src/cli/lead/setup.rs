@@ -67,7 +67,7 @@ pub enum Command {
         #[arg(long, value_name = "COLUMN", requires = "rows")]
         group_by: Option<String>,
         #[command(flatten)]
-        found: Found,
+        found: Box<Found>,
         /// A file or folder to freeze as evidence, with no units of its own
         #[arg(long, value_name = "PATH")]
         with: Vec<PathBuf>,
@@ -181,7 +181,7 @@ impl Command {
             } => {
                 let here = std::env::current_dir().unwrap_or_default();
                 let repo = repo.or_else(|| setup::repository_around(&here).map(PathBuf::from));
-                let Found { files, issues } = found;
+                let Found { files, issues } = *found;
                 let wanted = Wanted { changelog, since, rows, group_by, files, issues, evidence: with };
                 let (run, said) = with_progress(|progress| {
                     let new = NewRun { repo, settings: agent.settings(), ..NewRun::default() };

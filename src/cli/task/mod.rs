@@ -35,7 +35,7 @@ On any fault of its own it lets the edit through. `unitboard task faults` counts
 #[derive(clap::Subcommand)]
 pub enum Subcommand {
     /// Start a task with its brief
-    New(steps::New),
+    New(Box<steps::New>),
     #[command(flatten)]
     Step(steps::Command),
     #[command(flatten)]

@@ -114,10 +114,13 @@ fn skills(action: SkillAction, skills: &Skills, harnesses: &[Harness]) -> Result
     let done = match action {
         SkillAction::Lock => skills.lock().map(|()| format!("Locked {count}."))?,
         SkillAction::Link => format!("Made {} for {count}.", text::count(skills.link(harnesses)?, "link")),
-        SkillAction::Check => match skills.check(harnesses)?.iter().map(output::refuse).last() {
-            Some(code) => return Ok(code),
-            None => format!("{count}: locked and linked."),
-        },
+        SkillAction::Check => {
+            let faults = skills.check(harnesses)?;
+            if let Some(code) = faults.iter().fold(None, |_, fault| Some(output::refuse(fault))) {
+                return Ok(code);
+            }
+            format!("{count}: locked and linked.")
+        }
     };
     output::say(done).map(|()| ExitCode::SUCCESS)
 }

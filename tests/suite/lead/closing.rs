@@ -82,7 +82,8 @@ fn each_item_of_the_check_fails_for_its_own_fault() {
         run.write(name, text);
         run.record();
     };
-    let faults: [(&str, &dyn Fn(&Scratch)); 10] = [
+    type Damage<'a> = &'a dyn Fn(&Scratch);
+    let faults: [(&str, Damage); 10] = [
         ("specs are", &|run| {
             on_record(run, "specs/cl.json", run.read("specs/cl.json").replacen("{", "{\"hint\":1,", 1))
         }),
