@@ -6,10 +6,12 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::lead::AgentChoice;
+use super::partition::job;
 use super::{Context, output};
+use crate::actions::setup::repository_around;
 use crate::methods::investigate;
 use crate::rundir::investigate::plan::{Axis, Band, Plan, Slice};
-use crate::rundir::{AtPath, Result, config, files, text};
+use crate::rundir::{AtPath, Result, config};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -27,10 +29,10 @@ Then `unitboard -C ../why launch` runs it and writes ANSWER.md.")]
 
 #[derive(clap::Args)]
 pub struct SetUp {
-    /// A new folder for the run, outside the repository
+    /// A new folder, outside the repository
     dir: PathBuf,
     /// The one question to answer
-    #[arg(long, short)]
+    #[arg(long, short, value_name = "TEXT")]
     question: Option<String>,
     /// A TOML plan. Flags override its settings and add to its slices
     #[arg(long, value_name = "FILE")]
@@ -38,9 +40,9 @@ pub struct SetUp {
     /// How wide and how long [default: normal]
     #[arg(long)]
     band: Option<Band>,
-    /// The repository that the question is about
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    repo: PathBuf,
+    /// The repository that the question is about [default: the one that the current directory is in]
+    #[arg(long, value_name = "DIR")]
+    repo: Option<PathBuf>,
     #[command(flatten)]
     agent: AgentChoice,
     /// A generated registry or index, to be read and confirmed first
@@ -107,8 +109,8 @@ impl SetUp {
     fn run(self) -> Result<ExitCode> {
         let mut plan = Plan::default();
         if let Some(file) = &self.plan {
-            let name = file.to_string_lossy();
-            plan = config::parse_toml(&name, &text::decode(&name, &files::read(file).at_path(file)?)?)?;
+            let (name, text) = job::read(file)?;
+            plan = config::parse_toml(&name, &text)?;
         }
         plan.question = self.question.unwrap_or(plan.question);
         plan.band = self.band.unwrap_or(plan.band);
@@ -134,14 +136,11 @@ impl SetUp {
             plan.slices.extend(each.into_iter().map(|over| Slice { axis, over: vec![over], question: None }));
         }
         let base = self.plan.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
-        let (dir, lines) = investigate::set_up(&self.dir, plan, &self.repo, base, &self.agent.settings())?;
+        let here = std::env::current_dir().at_path("the current directory")?;
+        let repo = self.repo.as_deref().or(repository_around(&here)).unwrap_or(&here);
+        let (dir, lines) = investigate::set_up(&self.dir, plan, repo, base, &self.agent.settings())?;
         lines.iter().try_for_each(output::say)?;
-        let path = dir.root().to_string_lossy();
-        output::say(format_args!(
-            "Next: unitboard -C {} launch",
-            shlex::try_quote(&path).unwrap_or(path.clone())
-        ))?;
-        Ok(ExitCode::SUCCESS)
+        job::say_next(&dir).map(|()| ExitCode::SUCCESS)
     }
 }
 

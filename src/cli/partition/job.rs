@@ -1,26 +1,22 @@
-//! The arguments that `partition` and `race` share.
+//! What the commands that set up a job share.
 
 use std::path::{Path, PathBuf};
 
 use crate::actions::setup::NewRun;
+use crate::cli::lead::AgentChoice;
 use crate::cli::output;
-use crate::rundir::agent::AgentKind;
+use crate::methods::task::guide::folder_word;
 use crate::rundir::{AtPath, Result, RunDir, files, text};
 use crate::runner::git::Repo;
 use crate::runner::workspace;
 
 #[derive(clap::Args)]
 pub struct Job {
-    /// The run directory to make, outside the repository
-    pub dir: PathBuf,
-    /// The git repository to change
-    #[arg(long, default_value = ".")]
+    /// The git repository to change [default: the one that the current directory is in]
+    #[arg(long, value_name = "DIR", default_value = ".", hide_default_value = true)]
     pub repo: PathBuf,
-    /// The agent CLI [default: claude]
-    #[arg(long)]
-    agent: Option<AgentKind>,
-    #[arg(long)]
-    model: Option<String>,
+    #[command(flatten)]
+    agent: AgentChoice,
 }
 
 impl Job {
@@ -29,12 +25,7 @@ impl Job {
             let repo = Repo::open(&self.repo).await?;
             repo.head().await.map(|_| repo.top().to_owned())
         })?;
-        let kind = self.agent.map(|kind| ("kind", format!("{kind:?}").to_lowercase()));
-        let keys = kind.into_iter().chain(self.model.clone().map(|model| ("model", model)));
-        let keys: String =
-            keys.map(|(key, value)| format!("{key} = {}\n", toml::Value::from(value))).collect();
-        let settings = if keys.is_empty() { keys } else { format!("[agent]\n{keys}") };
-        Ok(NewRun { repo: Some(top), settings, ..NewRun::default() })
+        Ok(NewRun { repo: Some(top), settings: self.agent.settings(), ..NewRun::default() })
     }
 }
 
@@ -45,10 +36,6 @@ pub fn read(path: &Path) -> Result<(String, String)> {
     Ok((name, text))
 }
 
-pub fn say_made(dir: &RunDir) -> Result<()> {
-    let root = dir.root().to_string_lossy();
-    output::say(format_args!(
-        "Made {root}. Next: unitboard -C {} launch",
-        shlex::try_quote(&root).unwrap_or_default()
-    ))
+pub fn say_next(dir: &RunDir) -> Result<()> {
+    output::say(format_args!("Next: unitboard -C {} launch", folder_word(dir)))
 }

@@ -14,7 +14,11 @@ use crate::runner::workspace;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Set up a job that changes scopes of files side by side
-    #[command(after_help = "A scopes file:
+    #[command(after_help = "Examples:
+  unitboard partition --scopes scopes.toml --dry-run
+  unitboard partition ../run --scopes scopes.toml
+
+A scopes file:
   [[scope]]
   name = \"parser\"
   goal = \"Report errors with line numbers.\"
@@ -23,13 +27,16 @@ pub enum Command {
   after = [\"lexer\"]               # optional
   check = \"cargo test parser\"     # optional")]
     Partition {
+        /// A new folder, outside the repository
+        #[arg(required_unless_present = "dry_run")]
+        dir: Option<PathBuf>,
         #[command(flatten)]
         job: job::Job,
         /// The scopes, as TOML
         #[arg(long, value_name = "FILE")]
         scopes: PathBuf,
         /// The most fixers for a scope
-        #[arg(long, default_value_t = Settings::default().fixes)]
+        #[arg(long, value_name = "N", default_value_t = Settings::default().fixes)]
         fixes: usize,
         /// Print the waves and any overlap, and make nothing. Exits 1 if scopes overlap
         #[arg(long)]
@@ -52,15 +59,16 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
             Self::Clean => clean(&context.dir()?)?,
-            Self::Partition { job, scopes, fixes, dry_run } => {
+            Self::Partition { dir, job, scopes, fixes, dry_run } => {
                 let (name, scopes) = job::read(&scopes)?;
                 let survey = Survey::of_checkout(Plan::parse(&name, &scopes)?, &job.repo)?;
-                let make =
-                    || partition::set_up(&job.dir, job.new_run()?, &Settings { fixes }, &survey, &scopes);
-                let made = (!dry_run).then(make).transpose()?;
+                let make = |dir: PathBuf| {
+                    partition::set_up(&dir, job.new_run()?, &Settings { fixes }, &survey, &scopes)
+                };
+                let made = dir.filter(|_| !dry_run).map(make).transpose()?;
                 output::say(survey.lines().join("\n"))?;
                 match made {
-                    Some(dir) => job::say_made(&dir)?,
+                    Some(dir) => job::say_next(&dir)?,
                     None if survey.overlaps.is_empty() => {}
                     None => return Ok(ExitCode::FAILURE),
                 }

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use super::Context;
 use super::partition::job;
 use crate::methods::race;
-use crate::rundir::Result;
-use crate::rundir::race::{ROUND_CAP, Settings};
+use crate::rundir::race::{PLAN, Plan, ROUND_CAP, Settings};
+use crate::rundir::{Error, Result};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -16,6 +16,8 @@ pub enum Command {
   unitboard race ../run --objective 'Parse ISO dates' --test 'cargo test' --protect tests/
   unitboard race ../run --plan plan.toml --build make --test 'make check'")]
     Race {
+        /// A new folder, outside the repository
+        dir: PathBuf,
         #[command(flatten)]
         job: job::Job,
         /// What every attempt is to achieve
@@ -40,14 +42,15 @@ pub enum Command {
         #[arg(long, value_name = "GLOB")]
         protect: Vec<String>,
         /// The most rounds in a phase, from 1 to 3
-        #[arg(long, default_value_t = ROUND_CAP)]
+        #[arg(long, value_name = "N", default_value_t = ROUND_CAP)]
         rounds: usize,
     },
 }
 
 impl Command {
     pub fn run(self, _: &Context) -> Result<ExitCode> {
-        let Self::Race { job, objective, accept, hint, plan, build, test, protect, rounds } = self;
+        let Self::Race { dir, job, objective, accept, hint, plan, build, test, protect, rounds } = self;
+        let settings = Settings { build, test, protect, rounds };
         let (name, plan) = match plan {
             Some(path) => job::read(&path)?,
             None => {
@@ -56,15 +59,12 @@ impl Command {
                 let plan = format!(
                     "[[phase]]\nname = \"race\"\nobjective = {objective}\naccept = {accept}\nhints = {hints}\n"
                 );
-                ("the command line".to_owned(), plan)
+                // The user wrote flags, so a fault has no file or line.
+                Plan::parse(PLAN, &plan, &settings).map_err(|error| Error { place: None, ..error })?;
+                (PLAN.to_owned(), plan)
             }
         };
-        let dir = race::set_up(
-            &job.dir,
-            job.new_run()?,
-            &Settings { build, test, protect, rounds },
-            (&name, &plan),
-        )?;
-        job::say_made(&dir).map(|()| ExitCode::SUCCESS)
+        let dir = race::set_up(&dir, job.new_run()?, &settings, (&name, &plan))?;
+        job::say_next(&dir).map(|()| ExitCode::SUCCESS)
     }
 }

@@ -21,6 +21,7 @@ use crate::runner::workspace::blocking;
 
 /// Indexes that are read without being named.
 const USUAL_INDEXES: [&str; 5] = ["tags", "atlas.json", "atlas.md", "docs/atlas.json", "docs/atlas.md"];
+const FROM_TOP: &str = "Give a path in the repository, from its top";
 const SOURCE_ENDINGS: &str = "c cc cjs clj cpp cs dart erl ex go h hpp hs java js jsx kt lua mjs ml php pl py rb rs \
                               scala sh svelte swift ts tsx vue zig";
 
@@ -155,14 +156,18 @@ async fn check_history(ask: &Ask) -> Result<()> {
 pub(super) fn check_places(dir: &RunDir, ask: &Ask) -> Result<()> {
     let lookup = Lookup::in_repository(&ask.repo);
     let find = |name: &str| {
-        lookup.path(name).map(|(path, _)| path).map_err(|why| {
-            Error::refused(format!("{name} {why}"), "Give a path in the repository, from its top")
-        })
+        lookup
+            .path(name)
+            .map(|(path, _)| path)
+            .map_err(|why| Error::refused(format!("{name} {why}"), FROM_TOP))
     };
     for (slice, n) in ask.plan.slices.iter().zip(1..) {
         for over in &slice.over {
             match (slice.axis, Site::parse(over)) {
-                (Axis::Surface, _) if !over.contains(['*', '?']) => drop(find(over)?),
+                (Axis::Surface, _) if over.contains(['*', '?', '{']) && find(over).is_err() => {
+                    check_glob(over, &ask.repo)?;
+                }
+                (Axis::Surface, _) => drop(find(over)?),
                 (Axis::Symbol, Some(site)) => check_site(site, &find(site.path)?)?,
                 (Axis::Runtime, _) if !dir.join(artifacts(n)).join(artifact_name(over)).exists() => {
                     return Err(Error::refused(
@@ -175,6 +180,18 @@ pub(super) fn check_places(dir: &RunDir, ask: &Ask) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn check_glob(glob: &str, repo: &Path) -> Result<()> {
+    let matcher = globset::Glob::new(glob.trim_start_matches("./").trim_end_matches('/'))
+        .map_err(|error| Error::refused(error.to_string(), "Correct the surface"))?
+        .compile_matcher();
+    let entries = walkdir::WalkDir::new(repo).min_depth(1).into_iter();
+    let mut entries = entries.filter_entry(|entry| entry.file_name() != ".git").flatten();
+    if entries.any(|entry| entry.path().strip_prefix(repo).is_ok_and(|path| matcher.is_match(path))) {
+        return Ok(());
+    }
+    Err(Error::refused(format!("{glob} matches nothing"), FROM_TOP))
 }
 
 fn check_site(site: Site, path: &Path) -> Result<()> {

@@ -20,7 +20,7 @@ use crate::rules::partition::{overlap, questions};
 use crate::rundir::config::Method;
 use crate::rundir::layout::{BRIEF, CONFIG};
 use crate::rundir::partition::{self, OVERLAPS, Plan, SCOPES, Settings, WORK_MAP};
-use crate::rundir::{AtPath, Result, Run, RunDir, files, text};
+use crate::rundir::{AtPath, Result, Run, RunDir, files, markdown, text};
 use crate::runner::Engine;
 use crate::runner::git::{Branch, Repo};
 use crate::runner::workspace::{self, Choice, Step, Steps, split};
@@ -142,7 +142,7 @@ pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
             OVERLAPS,
             &format!(
                 "# Overlaps\n\n{}",
-                standing::bullets(survey.overlaps.iter().map(|line| standing::cell(line)))
+                standing::bullets(survey.overlaps.iter().map(|line| markdown::plain(line)))
             ),
         )?;
         match split(steps.choose(questions::overlap(&survey.overlaps)).await)? {
@@ -210,21 +210,23 @@ impl Partition<'_, '_, '_> {
         }
         write_map(&result)?;
         let entries = self.entries.borrow().clone();
-        let mut unfinished =
-            plan.scopes.iter().zip(&entries).filter(|(_, entry)| entry.status != Status::Done).peekable();
+        let mut fails = false;
         if let Some(check) = &plan.check {
-            result.push(match unfinished.peek() {
-                Some(_) => "The job's check has not run, as not every scope is done.".to_owned(),
-                None => {
-                    split(self.check(check).await)?.unwrap_or_else(|why| format!("NOT A SUCCESS: {why}."))
-                }
+            result.push(if entries.iter().all(|entry| entry.status == Status::Done) {
+                let checked = split(self.check(check).await)?;
+                fails = checked.is_err();
+                checked.unwrap_or_else(|why| format!("NOT A SUCCESS: {why}."))
+            } else {
+                "The job's check has not run, as not every scope is done.".to_owned()
             });
             write_map(&result)?;
         }
-        let unfinished = unfinished
+        let remarks = plan.scopes.iter().zip(&entries).filter(|(_, entry)| !entry.why.is_empty());
+        let remarks = remarks
             .map(|(scope, entry)| format!("  {} {}: {}", entry.status.word(), scope.name(), entry.why));
+        result.extend(self.steps.how_to_take(&self.result).await?.filter(|_| !fails));
         let opening = format!("{}. See {WORK_MAP}.", standing::tally(&entries));
-        Ok([opening].into_iter().chain(unfinished).chain(result).collect())
+        Ok([opening].into_iter().chain(remarks).chain(result).collect())
     }
 
     /// Runs the job's check on the finished scopes together.

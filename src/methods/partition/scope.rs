@@ -73,6 +73,7 @@ impl Partition<'_, '_, '_> {
         };
         let end = split(run.whole().await)?;
         match &end {
+            Ok(done) if done.edited.changed.is_empty() => run.record(Status::Done, "it changed nothing"),
             Ok(_) => run.record(Status::Done, ""),
             Err(why) if run.entry.status == Status::Failed => run.record(Status::Failed, why),
             Err(why) => run.record(Status::Blocked, why),
@@ -165,7 +166,7 @@ impl ScopeRun<'_, '_, '_, '_> {
                 self.room = self.job.room.acquire().await.ok();
             }
             self.ancestors_are_sound()?;
-            self.show(Status::Pending, &format!("{} is under way", job.id));
+            self.show(Status::Pending, &format!("{} has not ended", job.id));
             let (work, edited): (Work, _) = steps.edit(job, &place, (start, &from), &self.gates).await?;
             self.take(&work, &edited, fixes)?;
             let patterns = &self.job.survey.patterns[self.n];
@@ -367,8 +368,8 @@ impl ScopeRun<'_, '_, '_, '_> {
         self.show(status, why);
         let (entry, scope) = (&self.entry, self.scope);
         let headline = match (status, entry.fixes) {
-            (Status::Done, 0) => "done".to_owned(),
-            (Status::Done, fixes) => format!("done after {}", text::count(fixes, "fixer")),
+            (Status::Done, 0) if why.is_empty() => "done".to_owned(),
+            (Status::Done, fixes) if why.is_empty() => format!("done after {}", text::count(fixes, "fixer")),
             (Status::Pending, _) => String::new(),
             _ => format!("{}: {}", status.word(), entry.why),
         };

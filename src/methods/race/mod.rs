@@ -16,7 +16,7 @@ use crate::rules::race::questions;
 use crate::rundir::config::Method;
 use crate::rundir::layout::BRIEF;
 use crate::rundir::race::{PLAN, Phase, Plan, RECORD, Settings};
-use crate::rundir::{AtPath, Error, Result, Run, RunDir, files, text};
+use crate::rundir::{AtPath, Error, Result, Run, RunDir, files, markdown, text};
 use crate::runner::git::{Branch, Repo};
 use crate::runner::workspace::{self, Edited, Step, Steps, Template, split};
 use crate::runner::{Engine, Role};
@@ -37,6 +37,7 @@ pub fn set_up(
 ) -> Result<RunDir> {
     Plan::parse(name, plan, settings)?;
     protected(settings, &[])?;
+    new.repo.iter().try_for_each(|repo| check_protected(settings, repo))?;
     new.method = Method::Race;
     let brief = include_str!("../../../assets/race/BRIEF.md");
     new.files.extend([(PLAN, plan), (BRIEF, brief)].map(|(name, text)| (name.to_owned(), text.to_owned())));
@@ -57,6 +58,19 @@ fn protected(settings: &Settings, tracked: &[String]) -> Result<Vec<Pattern>> {
             .map_err(|why| Error::refused(format!("the protected {entry:?} {why}"), "Correct the entry"))
     });
     Ok(patterns.collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// Refuses an entry whose file, or whose folder before any wildcard, is not there: it would protect nothing.
+fn check_protected(settings: &Settings, repo: &Path) -> Result<()> {
+    let is_absent = |entry: &&String| {
+        let folder = |wildcard| entry[..wildcard].rsplit_once('/').map_or("", |(folder, _)| folder);
+        let fixed = entry.find(['*', '?', '[', '{', '\\']).map_or(entry.as_str(), folder);
+        repo.join(fixed).symlink_metadata().is_err()
+    };
+    settings.protect.iter().find(is_absent).map_or(Ok(()), |entry| {
+        let remedy = "Give its path from the repository's top, or **/NAME for a file that may not be added";
+        Err(Error::refused(format!("the protected {entry:?} is not in the repository"), remedy))
+    })
 }
 
 fn roles(attempts: usize) -> [(&'static str, usize); 2] {
@@ -132,7 +146,7 @@ pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
             Ok(win) => format!("{}: {}.", phase.name, win.line.trim_end_matches('.')),
             Err(why) => format!("{} is NOT DONE: {why}.", phase.name),
         };
-        race.write(&format!("\n{}\n", crate::rules::partition::standing::cell(&line)));
+        race.write(&format!("\n{}\n", markdown::plain(&line)));
         race.save()?;
         lines.push(line);
         let Ok(win) = won else {
@@ -148,6 +162,7 @@ pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
         Ok(_) => lines.extend(engine.remember("collected", race.collect()).await?),
         Err(_) => lines.push("The other attempts' branches stay until the owner accepts it.".to_owned()),
     }
+    lines.extend(race.steps.how_to_take(&race.result).await?);
     Ok(lines)
 }
 

@@ -9,7 +9,7 @@ use crate::rules::race::{self, questions, record};
 use crate::rundir::journal::Note;
 use crate::rundir::race::Phase;
 use crate::rundir::{Id, text};
-use crate::runner::git::ObjectId;
+use crate::runner::git::{ObjectId, is_credential};
 use crate::runner::workspace::{Edited, Hitch, Step, Steps, split};
 use crate::runner::{Job, Role};
 
@@ -94,7 +94,8 @@ impl PhaseRun<'_, '_, '_> {
                 (None, None) => {
                     let (scores, is_last) =
                         (entrants.iter().map(|entrant| &entrant.score), n == most || round.is_cut_short);
-                    answer = Some(race.ask(questions::no_winner(phase, n, scores, is_last)).await?);
+                    let logs = entrants.iter().filter_map(Entrant::failed_log).collect();
+                    answer = Some(race.ask(questions::no_winner(phase, n, scores, logs, is_last)).await?);
                     true
                 }
                 (Some(winner), Some(best)) => winner.gains_on(best, phase),
@@ -184,7 +185,7 @@ impl PhaseRun<'_, '_, '_> {
         } else if trimmed.changed.is_empty() {
             Some("it undoes the whole change".to_owned())
         } else if let Some(path) =
-            trimmed.changed.iter().find(|path| !won.changed.contains(path) || race::is_credential(path))
+            trimmed.changed.iter().find(|path| !won.changed.contains(path) || is_credential(path))
         {
             Some(format!("it changes {path}, which it may not"))
         } else {

@@ -12,7 +12,7 @@ use crate::rundir::journal::Note;
 use crate::rundir::specs::Spec;
 use crate::rundir::{Id, Result, text};
 use crate::runner::Job;
-use crate::runner::git::ChangeKind;
+use crate::runner::git::{ChangeKind, is_credential};
 use crate::runner::workspace::{Choice, Edited, Hitch, Step, Steps, split};
 
 /// An attempt that has been scored.
@@ -34,6 +34,10 @@ pub struct Round {
 }
 
 impl Entrant {
+    pub fn failed_log(&self) -> Option<String> {
+        self.score.failure.as_ref().and(self.logs.last()).cloned()
+    }
+
     pub fn scorer(&self) -> Id {
         Id::verifier(&self.score.id, 1)
     }
@@ -164,8 +168,7 @@ impl PhaseRun<'_, '_, '_> {
             .await?
             .into_iter()
             .filter(|change| change.kind != ChangeKind::Deleted);
-        let credential =
-            changes.map(|change| change.path).find(|path| crate::rules::race::is_credential(path));
+        let credential = changes.map(|change| change.path).find(|path| is_credential(path));
         let entrant = Entrant { edited, score, hint: hint.to_owned(), credential, logs: checked.logs };
         self.note(&entrant, None)?;
         Ok(entrant)

@@ -115,6 +115,9 @@ impl Desk {
         }
         let (worktree, tree) = if profile.changes_code() {
             let worktree = workspace.worktree(WORKTREE, &base).await?;
+            if is_cleaned {
+                worktree.unshelve(&workspace.shelf(WORKTREE)).await?;
+            }
             (Some(worktree.clone()), worktree.state().await?)
         } else {
             (None, workspace.repo.state(self.lock.root()).await?)

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::rundir::partition::{self, Plan, Progress, Review, Scope};
 use crate::rundir::report::Verdict;
-use crate::rundir::{Id, text};
+use crate::rundir::{Id, markdown, text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -20,7 +20,7 @@ pub enum Status {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Entry {
     pub status: Status,
-    /// Why it is not done.
+    /// Why it is not done, or what is odd about its being so.
     pub why: String,
     /// What its latest implementer said.
     pub implementer: Option<Progress>,
@@ -57,8 +57,7 @@ pub fn bullets<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
 
 /// Outside text as a cell of a Markdown table, where it can be no link, tag or further cell.
 pub fn cell(words: &str) -> String {
-    let escape = |c| ["\\|<[`*".contains(c).then_some('\\'), Some(c)];
-    text::one_line(words).chars().flat_map(escape).flatten().collect()
+    markdown::plain(words).replace('|', "\\|")
 }
 
 pub fn brief(plan: &Plan, scope: &Scope) -> String {
@@ -95,7 +94,7 @@ pub fn work_map(plan: &Plan, entries: &[Entry], result: &[String]) -> String {
         let implementer = match entry.implementer {
             Some(Progress::Done) => "done",
             Some(Progress::Blocked) => "BLOCKED",
-            None => "no result",
+            None => "none",
         };
         let (name, status, verdict) =
             (scope.name(), entry.status.word(), entry.verdict.map_or("none", Verdict::word));

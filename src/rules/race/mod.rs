@@ -1,4 +1,4 @@
-//! The `race` method's decisions: the score, the winner, when to stop, and what may never be picked.
+//! The `race` method's decisions: the score, the winner and when to stop.
 
 pub mod questions;
 pub mod record;
@@ -113,16 +113,6 @@ pub fn leaders<'a>(scores: impl IntoIterator<Item = &'a Score>, phase: &Phase) -
     leaders
 }
 
-/// Whether a file's name says that it holds keys or passwords.
-pub fn is_credential(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
-    let ends = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
-    let starts = |openings: &[&str]| openings.iter().any(|opening| name.starts_with(opening));
-    ends(&[".env", ".pem", ".key", ".p12", ".pfx", ".netrc"])
-        || (starts(&[".env."]) && !ends(&[".example", ".sample", ".template"]))
-        || (starts(&["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"]) && !ends(&[".pub"]))
-}
-
 /// Whether `id` will never give a result: it is stopped, or the owner has declined to release it.
 pub fn is_given_up(run: &Run, id: &Id) -> bool {
     let is_declined = |subject: &Subject| matches!(subject, Subject::NoResult { unit } | Subject::Held { unit, .. } if unit == id);
@@ -190,17 +180,5 @@ mod tests {
                 "{lines} {met:?}"
             );
         }
-    }
-
-    #[test]
-    fn credential_files_are_known_by_name() {
-        assert!(
-            [".env", "a/.env.local", "prod.env", "x/Server.PEM", "a.key", ".ssh/id_rsa"]
-                .into_iter()
-                .all(is_credential)
-        );
-        assert!(
-            ![".env.example", "id_rsa.pub", "src/key.rs", "env", "a.key/b"].into_iter().any(is_credential)
-        );
     }
 }

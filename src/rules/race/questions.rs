@@ -22,11 +22,12 @@ pub fn tie(phase: &Phase, round: usize, tied: &[(&Score, &str)]) -> Decision {
     )
 }
 
-/// With no round left, the owner can only take note.
+/// `logs` hold the output of the commands that failed. With no round left, the owner can only take note.
 pub fn no_winner<'a>(
     phase: &Phase,
     round: usize,
     scores: impl Iterator<Item = &'a Score>,
+    logs: Vec<String>,
     is_last: bool,
 ) -> Decision {
     let fault =
@@ -40,7 +41,7 @@ pub fn no_winner<'a>(
         format!("no-winner-{}-{round}", phase.name),
         format!("round {round} of {} has no correct attempt", phase.name),
         scores.map(fault).chain([next.to_owned()]).collect(),
-        vec![RECORD.to_owned()],
+        [logs, vec![RECORD.to_owned()]].concat(),
         if is_last { &["stop here"] } else { &["run another round, with my words", "stop here"] },
     )
 }

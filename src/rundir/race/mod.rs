@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::partition::Name;
 use super::report::Verdict;
-use super::{Error, Id, Result, RunDir, config, text};
+use super::{Error, Id, Place, Result, RunDir, config, text};
 
 /// The frozen copy of the plan.
 pub const PLAN: &str = "mechanical/plan.toml";
@@ -45,6 +45,12 @@ impl Default for Settings {
 pub struct Plan {
     #[serde(default, rename = "phase")]
     pub phases: Vec<Phase>,
+}
+
+/// Where in a plan each phase starts.
+#[derive(Deserialize)]
+struct Tables {
+    phase: Vec<toml::Spanned<toml::Table>>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -134,7 +140,12 @@ impl Plan {
 
     pub fn parse(file: &str, text: &str, job: &Settings) -> Result<Self> {
         let plan: Self = config::parse_toml(file, text)?;
-        let refuse = |problem: String, remedy: &str| Err(Error::refused(problem, remedy).in_file(file));
+        let refuse = |phase: usize, problem: &str, remedy: &str| {
+            let tables: Tables = config::parse_toml(file, text)?;
+            let line = text[..tables.phase[phase].span().start].matches('\n').count() + 1;
+            let problem = format!("the phase {} {problem}", plan.phases[phase].name);
+            Err(Error::refused(problem, remedy).at(Place::line(file, line)))
+        };
         if !(1..=ROUND_CAP).contains(&job.rounds) {
             return Err(Error::refused(
                 format!("`rounds` is {}", job.rounds),
@@ -142,15 +153,14 @@ impl Plan {
             ));
         } else if !(1..=MOST_PHASES).contains(&plan.phases.len()) {
             let problem = format!("the plan has {}", text::count(plan.phases.len(), "phase"));
-            return refuse(problem, &format!("Give 1 to {MOST_PHASES} [[phase]] tables"));
-        } else if let Some(twin) = Name::first_repeat(plan.phases.iter().map(|phase| &phase.name)) {
-            return refuse(
-                format!("two phases are named {}", plan.phases[twin].name),
-                "Give each its own name",
+            return Err(
+                Error::refused(problem, format!("Give 1 to {MOST_PHASES} [[phase]] tables")).in_file(file)
             );
+        } else if let Some(twin) = Name::first_repeat(plan.phases.iter().map(|phase| &phase.name)) {
+            return refuse(twin, "has the name of an earlier phase", "Give each its own");
         }
-        match plan.phases.iter().find_map(|phase| Some((phase, phase.fault(job)?))) {
-            Some((phase, (problem, remedy))) => refuse(format!("the phase {} {problem}", phase.name), remedy),
+        match plan.phases.iter().enumerate().find_map(|(n, phase)| Some((n, phase.fault(job)?))) {
+            Some((n, (problem, remedy))) => refuse(n, problem, remedy),
             None => Ok(plan),
         }
     }

@@ -1,6 +1,6 @@
 //! What changed between two commits or trees. A rename is a deletion and an addition.
 
-use super::{Git, ObjectId, Repo, call};
+use super::{Git, ObjectId, Repo, call, is_credential};
 use crate::rundir::Result;
 
 /// Lockfiles whose names do not end in `.lock`.
@@ -43,8 +43,7 @@ pub struct Hunk {
 impl Hunk {
     /// The hunk from its `@@` line on, or the file's header if it has no lines.
     pub fn text(&self) -> String {
-        let shown =
-            if self.body().starts_with(b"@@") { self.body() } else { &self.patch[..self.header_length] };
+        let shown = if self.body().starts_with(b"@@") { self.body() } else { self.header() };
         String::from_utf8_lossy(shown).into_owned()
     }
 
@@ -52,6 +51,10 @@ impl Hunk {
     pub fn added_lines(&self) -> usize {
         let added = self.body().split(|&byte| byte == b'\n').filter_map(|line| line.strip_prefix(b"+"));
         added.filter(|line| !line.trim_ascii().is_empty()).count()
+    }
+
+    fn header(&self) -> &[u8] {
+        &self.patch[..self.header_length]
     }
 
     fn body(&self) -> &[u8] {
@@ -74,9 +77,19 @@ impl Repo {
         Ok(std::iter::from_fn(change).collect())
     }
 
-    /// The unified diff, for reading.
+    /// The unified diff, for reading. A credential file is named, and its lines are left out.
     pub async fn diff(&self, base: &ObjectId, new: &ObjectId) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.diff_tree(base, new, &["-p"]).bytes().await?).into_owned())
+        let patch = self.diff_tree(base, new, &["-p"]).bytes().await?;
+        let (hunks, mut shown) = (split(&patch, self.changes(base, new).await?), Vec::<u8>::new());
+        for file in hunks.chunk_by(|a, b| a.header() == b.header()) {
+            shown.extend(file[0].header());
+            if is_credential(&file[0].path) {
+                shown.extend(b"Not shown, as the file may hold a secret.\n");
+            } else {
+                shown.extend(file.iter().flat_map(Hunk::body));
+            }
+        }
+        Ok(String::from_utf8_lossy(&shown).into_owned())
     }
 
     pub async fn hunks(&self, base: &ObjectId, new: &ObjectId) -> Result<Vec<Hunk>> {
@@ -125,7 +138,7 @@ fn split(patch: &[u8], changes: Vec<Change>) -> Vec<Hunk> {
         let Some(hunk) = hunks.last_mut() else { continue };
         let opens_body = line.starts_with(b"@@ ") || line == b"GIT binary patch\n";
         if opens_body && !hunk.body().is_empty() {
-            let patch = [&hunk.patch[..hunk.header_length], line].concat();
+            let patch = [hunk.header(), line].concat();
             let next = Hunk { path: hunk.path.clone(), patch, header_length: hunk.header_length };
             hunks.push(next);
         } else {

@@ -5,6 +5,7 @@
 
 mod branch;
 mod call;
+mod credentials;
 mod diff;
 mod worktree;
 
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 pub use branch::{Branch, Picked};
 use call::Git;
+pub use credentials::is_credential;
 pub use diff::{Change, ChangeKind, Hunk};
 use serde::{Deserialize, Serialize};
 pub use worktree::Worktree;
@@ -115,15 +117,42 @@ impl Repo {
     /// The checkout as a tree: its edits and untracked files included, ignored files and the folder
     /// `leave_out` not. Equal contents give equal hashes.
     pub async fn state(&self, leave_out: &Path) -> Result<ObjectId> {
+        self.state_without(leave_out, Vec::new()).await
+    }
+
+    async fn state_without(&self, folder: &Path, mut paths: Vec<PathBuf>) -> Result<ObjectId> {
         let index = self.git(["rev-parse", "--path-format=absolute", "--git-path", "index"]).path().await?;
-        let leave_out = super::agent::real(leave_out);
-        worktree::state(|| self.git([]), &index, leave_out.strip_prefix(&self.top).ok()).await
+        let folder = super::agent::real(folder);
+        // git refuses to be told to leave out a folder that it already ignores.
+        if let Ok(inside) = folder.strip_prefix(&self.top)
+            && !inside.as_os_str().is_empty()
+        {
+            let ignored =
+                self.git(["check-ignore", "-q", "--no-index", "--"]).args([Path::new(".").join(inside)]);
+            paths.extend((!ignored.test().await?.0).then(|| inside.to_owned()));
+        }
+        worktree::state(|| self.git([]), &index, &paths).await
+    }
+
+    /// What [`Self::freeze`] leaves out although git does not ignore it: untracked credential files, and
+    /// untracked repositories inside this one.
+    pub async fn withheld(&self) -> Result<Vec<PathBuf>> {
+        let listing = self.git(["ls-files", "-z", "--others", "--exclude-standard"]).bytes().await?;
+        let is_withheld =
+            |name: &&[u8]| name.ends_with(b"/") || is_credential(&String::from_utf8_lossy(name));
+        Ok(listing.split(|&byte| byte == 0).filter(is_withheld).map(|name| call::path(name).into()).collect())
     }
 
     /// A commit that holds the checkout as it stands: HEAD if nothing is pending, else a new commit on top
     /// of it that no branch of the user's points to.
     pub async fn freeze(&self, leave_out: &Path) -> Result<ObjectId> {
-        self.commit(&self.state(leave_out).await?, &self.head().await?, "Record uncommitted work").await
+        let state = self.state_without(leave_out, self.withheld().await?).await?;
+        self.commit(&state, &self.head().await?, "Record uncommitted work").await
+    }
+
+    /// Whether HEAD has `commit` in its history.
+    pub async fn has_merged(&self, commit: &ObjectId) -> Result<bool> {
+        Ok(self.git(["merge-base", "--is-ancestor", commit.as_str(), "HEAD"]).test().await?.0)
     }
 
     /// A commit of `tree` on top of `parent`, or `parent` itself if it already has that tree.

@@ -82,7 +82,7 @@ impl Worktree {
     /// The files as a tree, untracked ones included and ignored ones not. Equal contents give equal hashes,
     /// and the tree can be compared with a commit like another commit.
     pub async fn state(&self) -> Result<ObjectId> {
-        state(|| self.git([]), &self.admin.join("index"), None).await
+        state(|| self.git([]), &self.admin.join("index"), &[]).await
     }
 
     /// Commits everything that is not ignored, and gives the branch's tip. With no change it adds no commit.
@@ -90,6 +90,20 @@ impl Worktree {
         let commit = self.repo.commit(&self.state().await?, &self.tip().await?, message).await?;
         self.move_to(&commit, "--mixed").await?;
         Ok(commit)
+    }
+
+    /// Commits the files to `shelf`, another branch, and leaves its own where it is.
+    pub async fn shelve(&self, shelf: &Branch) -> Result<()> {
+        let parent = self.repo.ensure_branch(shelf, &self.tip().await?).await?;
+        let commit = self.repo.commit(&self.state().await?, &parent, "Save uncommitted work").await?;
+        self.repo.set_branch(shelf, &commit).await
+    }
+
+    /// Makes the files those of `shelf`, as uncommitted work, and deletes that branch, if there is one.
+    pub async fn unshelve(&self, shelf: &Branch) -> Result<()> {
+        let Some(saved) = self.repo.tip(shelf).await? else { return Ok(()) };
+        self.git(["read-tree", "--reset", "-u", saved.as_str()]).done().await?;
+        self.repo.delete_branch(shelf).await
     }
 
     /// Moves the branch and the files to `commit`, and deletes every other file, ignored ones too.
@@ -126,8 +140,8 @@ impl Worktree {
     }
 }
 
-/// Stages everything in a copy of `index`, and gives the tree.
-pub(super) async fn state(git: impl Fn() -> Git, index: &Path, leave_out: Option<&Path>) -> Result<ObjectId> {
+/// Stages everything but `leave_out` in a copy of `index`, and gives the tree.
+pub(super) async fn state(git: impl Fn() -> Git, index: &Path, leave_out: &[PathBuf]) -> Result<ObjectId> {
     let folder = tempfile::tempdir().at_path(std::env::temp_dir())?;
     let copy = folder.path().join("index");
     // git trusts an entry's size and time only if the entry is older than the index, so the copy keeps its time.
@@ -137,18 +151,8 @@ pub(super) async fn state(git: impl Fn() -> Git, index: &Path, leave_out: Option
     });
     ignore_missing(copied).at_path(index)?;
     let git = || git().env("GIT_INDEX_FILE", &copy);
-    let mut exclude = None;
-    // git refuses to be told to leave out a folder that it already ignores.
-    if let Some(folder) = leave_out.filter(|folder| !folder.as_os_str().is_empty())
-        && !git()
-            .args(["check-ignore", "-q", "--no-index", "--"])
-            .args([Path::new(".").join(folder)])
-            .test()
-            .await?
-            .0
-    {
-        exclude = Some(OsString::from_iter([":(exclude,literal)".as_ref(), folder.as_os_str()]));
-    }
+    let exclude =
+        leave_out.iter().map(|path| OsString::from_iter([":(exclude,literal)".as_ref(), path.as_os_str()]));
     git().args(["add", "--all", "--", "."]).args(exclude).done().await?;
     git().args(["write-tree"]).id().await
 }

@@ -9,7 +9,6 @@ pub use steps::{Checked, Choice, Edited, Hitch, Step, Steps, split};
 
 use super::git::{Branch, ObjectId, Repo, Worktree};
 use crate::board::{self, Area};
-use crate::rules::race::is_credential;
 use crate::rundir::config::{Config, Method};
 use crate::rundir::layout::{CONFIG, RUNS};
 use crate::rundir::{AtPath, Error, Id, Lock, Result, RunDir, files, ids, sums, text};
@@ -75,17 +74,10 @@ impl Workspace {
         self.repo.ensure_branch(&self.branch("base"), &base).await
     }
 
-    /// Saves a change for the pager, and gives the file's name in the run. One with a credential file is withheld.
+    /// Saves a change for the pager, and gives the file's name in the run.
     pub async fn save_diff(&self, name: &str, base: &ObjectId, new: &ObjectId) -> Result<String> {
         let name = format!("{RUNS}/diffs/{}.diff", name.parse::<Id>()?);
-        let changes = self.repo.changes(base, new).await?;
-        let diff = match changes.iter().find(|change| is_credential(&change.path)) {
-            Some(change) => format!(
-                "Not shown, as {} may hold a secret. See it with: git diff {base} {new}\n",
-                change.path
-            ),
-            None => self.repo.diff(base, new).await?,
-        };
+        let diff = self.repo.diff(base, new).await?;
         files::replace(&self.dir.join(&name), diff.as_bytes()).at_path(&name)?;
         Ok(name)
     }
@@ -93,7 +85,7 @@ impl Workspace {
     /// Commits whatever is uncommitted in `worktrees/<name>`, and gives the branch that then has it.
     ///
     /// A launch that resumes looks for an agent's work on the worktree's own branch. A task's branch takes a
-    /// commit only on the owner's word, so its work goes on another.
+    /// commit only at its handoff, so its work goes on another.
     async fn save_uncommitted(&self, name: &str) -> Result<Option<Branch>> {
         if !self.dir.join(WORKTREES).join(name).is_dir() {
             return Ok(None);
@@ -104,16 +96,18 @@ impl Workspace {
             return Err(error.in_file(format!("{WORKTREES}/{name}")));
         };
         let worktree = self.worktree(name, &tip).await?;
-        let state = worktree.state().await?;
-        if state == self.repo.tree(&tip).await? {
+        if worktree.state().await? == self.repo.tree(&tip).await? {
             return Ok(None);
         } else if Config::read(&self.dir)?.method != Method::Task {
             worktree.commit_all("Save uncommitted work").await?;
             return Ok(Some(self.branch(name)));
         }
-        let branch = self.branch(&format!("uncommitted-{name}-{}", state.short()));
-        self.repo.pick(&tip, &state, &branch, "Save uncommitted work").await?;
-        Ok(Some(branch))
+        worktree.shelve(&self.shelf(name)).await.map(|()| Some(self.shelf(name)))
+    }
+
+    /// Where [`clean`] puts the uncommitted work of a task's worktree.
+    pub fn shelf(&self, name: &str) -> Branch {
+        self.branch(&format!("uncommitted-{name}"))
     }
 }
 

@@ -10,10 +10,12 @@ use super::{Template, Workspace};
 use crate::actions::prompt::Prompter;
 use crate::rules::decisions::Decision;
 use crate::rules::partition::questions;
-use crate::rundir::{Class, Error, Id, Result, Run};
+use crate::rundir::{Class, Error, Id, Result, Run, text};
 use crate::runner::agent::Exit;
 use crate::runner::git::{Branch, ObjectId, Picked, Worktree};
 use crate::runner::{Ended, Engine, Job, Role, Workplace};
+
+const NAMED: usize = 8;
 
 /// Why a step gave nothing.
 #[derive(Debug)]
@@ -93,6 +95,14 @@ impl<'e, 'a> Steps<'e, 'a> {
             let base = space.freeze().await?;
             let pending = if base == space.repo.head().await? { "" } else { ", with your uncommitted work" };
             engine.say(format!("The base is frozen at {}{pending}.", base.short()));
+            let withheld = space.repo.withheld().await?;
+            if !withheld.is_empty() {
+                let names = text::join(withheld.iter().take(NAMED).map(|path| path.display()), ", ");
+                let count = text::count(withheld.len(), "untracked path");
+                engine.say(text::one_line(&format!(
+                    "It leaves out {count} with credentials or a repository: {names}"
+                )));
+            }
             Ok(base)
         };
         let base = engine.remember("base", freeze).await?;
@@ -113,6 +123,23 @@ impl<'e, 'a> Steps<'e, 'a> {
         repo.tip(&branch).await?.map(|_| branch.clone()).ok_or_else(gone)
     }
 
+    /// The git command that brings `result` into the user's checkout, if it holds anything. A merge would also
+    /// commit the work that was pending in the base, and git refuses one while that work is still pending.
+    pub async fn how_to_take(&self, result: &Branch) -> Result<Option<String>> {
+        let repo = &self.space.repo;
+        if repo.tip(result).await?.is_none_or(|tip| tip == self.base) {
+            return Ok(None);
+        }
+        Ok(Some(if repo.has_merged(&self.base).await? {
+            format!("To take it: git merge {result}")
+        } else {
+            format!(
+                "To take it, commit any pending work, then: git cherry-pick {}..{result}",
+                self.base.short()
+            )
+        }))
+    }
+
     /// A file of the run, as a prompt names it.
     pub fn path(&self, name: &str) -> String {
         self.engine.dir().join(name).display().to_string()
@@ -120,7 +147,7 @@ impl<'e, 'a> Steps<'e, 'a> {
 
     /// What a prompt says of a check.
     pub fn told(&self, checked: &Checked) -> String {
-        let logs = crate::rundir::text::join(checked.logs.iter().map(|log| self.path(log)), ", ");
+        let logs = text::join(checked.logs.iter().map(|log| self.path(log)), ", ");
         match &checked.failure {
             _ if logs.is_empty() => "There is no build or test command.".to_owned(),
             Some(failure) => format!("On this change {failure}. Output: {logs}"),

@@ -18,6 +18,7 @@ fn a_split_that_cannot_work_is_refused_and_leaves_nothing() {
         (vec!["--runtime", "boot.log", "--runtime", "repo/../boot.log"], 1, "are identical"),
         (with_api(&["--band", "light"]), 1, "no children"),
         (with_api(&["--surface", "wroker"]), 1, "wroker does not exist"),
+        (with_api(&["--surface", "wroker/*.py"]), 1, "wroker/*.py matches nothing"),
         (with_api(&["--symbol", "api/cart.py:2:total"]), 1, "api/cart.py:2: total is not here"),
         (with_api(&["--symbol", "api/cart.py:9"]), 1, "no such line"),
         (with_api(&["--history", "v9..HEAD"]), 1, "no commit v9"),
@@ -33,13 +34,22 @@ fn a_split_that_cannot_work_is_refused_and_leaves_nothing() {
 }
 
 #[test]
+fn from_a_subfolder_the_question_is_about_the_whole_repository() {
+    let case = Case::new();
+    let arguments = [&["investigate", case.run.to_str().unwrap(), "-q", "Why?"], &TWO_SURFACES[..]].concat();
+    let ran = Ran::from(case.command(&arguments).current_dir(case.repo.join("api")));
+    assert_eq!(ran.code, 0, "{ran:#?}");
+    has(&case.read("unitboard.toml"), &["/repo\"\n"]);
+}
+
+#[test]
 fn a_plan_file_gives_each_axis_its_own_brief_and_evidence() {
     let case = Case::new();
     let plan = r#"instance = "row  7 {{slice}} \"x\""
 hit_budget = 30
 [[slice]]
 axis = "by-surface"
-over = ["api", "*.sql"]
+over = ["api", "**/bill.py"]
 question = "Where does the API round?"
 [[slice]]
 axis = "symbol"
@@ -80,7 +90,7 @@ over = "../boot.log"
         &brief,
         &[
             "Question: Where does the API round?\nInstance: row  7 {{slice}} \"x\"\n",
-            "Slice: api, *.sql\n",
+            "Slice: api, **/bill.py\n",
             "Withheld: ",
             "30 search hits",
             "control_fired",

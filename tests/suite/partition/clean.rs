@@ -1,6 +1,4 @@
-//! Worktrees and branches: their names, and clearing them.
-
-use unitboard::runner::workspace::{self, Workspace};
+//! Worktrees and branches: their names, what they hold, and clearing them.
 
 use super::two;
 
@@ -21,18 +19,35 @@ fn clean_removes_only_the_runs_worktrees_and_loses_no_work() {
 }
 
 #[test]
-fn a_tasks_uncommitted_work_goes_on_a_branch_of_its_own() {
-    let bench = two("");
-    bench.write("unitboard.toml", format!("method = 'task'\nrepo = {:?}", bench.repo));
-    workspace::blocking(async {
-        let space = Workspace::open(&bench.dir()).await?;
-        space.worktree("work", &space.freeze().await?).await
-    })
-    .unwrap();
-    bench.write("worktrees/work/draft", "mine");
-    assert!(bench.ok(&["clean"]).contains("/uncommitted-work-"));
-    let saved = bench.branches().split(' ').nth(1).unwrap().to_owned();
-    assert_eq!([bench.changed(&saved), bench.changed("work")], ["draft", ""]);
+fn a_result_is_taken_as_the_launch_says_and_untracked_secrets_stay_out_of_git() {
+    for (pending, command) in
+        [("true", "git merge"), ("echo mine > b/old; echo new > 'c d'", "git cherry-pick")]
+    {
+        let bench = two("a) put a/new ;;");
+        bench.sh(&format!("{pending}; echo made-up-secret > .env; git init -q inner"));
+        let output = bench.ok(&["launch"]);
+        assert!(
+            output.contains("a repository: .env, inner/") && output.contains("done b: it changed nothing"),
+            "{output}"
+        );
+        assert_eq!(
+            bench.sh("git cat-file --batch-all-objects --batch | grep -ac made-up-secret || true"),
+            "0"
+        );
+        let before = bench.sh("git status --porcelain");
+        bench.sh(&output[output.find(command).unwrap()..]);
+        assert_eq!(bench.sh("git status --porcelain"), before);
+        assert_eq!(bench.sh("git diff --name-only HEAD^ HEAD"), "a/new");
+    }
+}
+
+#[test]
+fn a_saved_diff_hides_a_credential_file_and_shows_the_rest() {
+    let bench = two("a) echo made-up-secret > a/k.pem; put a/z; put a/b ;;");
+    bench.launch(&["2 of 2 scopes done"]);
+    let diff = bench.read("runs/diffs/a.diff");
+    assert!(diff.contains("a/k.pem\nNot shown") && !diff.contains("made-up"), "{diff}");
+    assert_eq!(diff.matches("+a 1\n").count(), 2);
 }
 
 #[test]

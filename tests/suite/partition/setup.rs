@@ -39,6 +39,8 @@ fn overlap_over_a_file_that_does_not_exist_blocks_every_scope_until_it_is_approv
     let dry = bench.run(&["partition", "other", "--repo", "repo", "--scopes", "scopes.toml", "--dry-run"]);
     assert!(dry.code == 1 && dry.stdout.contains("a and md both cover files such as a/x.md"), "{dry:?}");
     assert!(!bench.home.join("other").exists());
+    let unnamed = bench.run(&["partition", "--repo", "repo", "--scopes", "scopes.toml", "--dry-run"]);
+    assert_eq!(unnamed.stdout, dry.stdout);
 
     bench.launch(&["Nothing has started"]);
     bench.answer("overlap", "b");

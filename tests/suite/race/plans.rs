@@ -35,7 +35,7 @@ fn a_faulty_plan_is_refused() {
     let bench = Bench::new("");
     let refused =
         |more: &[&str], words| bench.refused(&[&["race", "run", "--repo", "repo"], more].concat(), 1, words);
-    refused(&["--objective", "o"], "has no test command");
+    refused(&["--objective", "o"], "REFUSED: the phase race has no test command");
     refused(&["--objective", "o", "--test", " "], "has an empty");
     refused(&["--objective", "o", "--test", "true", "--rounds", "4"], "Give 1 to 3");
     refused(
@@ -43,9 +43,16 @@ fn a_faulty_plan_is_refused() {
         "a hint twice",
     );
     refused(&["--objective", "o", "--test", "true", "--protect", "/etc"], "not a path inside");
+    for mistyped in ["a/odl", "c/", "c/*.rs"] {
+        refused(&["--objective", "o", "--test", "true", "--protect", mistyped], "is not in the repository");
+    }
     for (old, new, words) in [
-        ("'build'", "'Design'", "two phases are named"),
-        ("design.md", "../design.md", "not a file inside"),
+        ("'build'", "'Design'", "plan.toml:7: the phase Design has the name of an earlier phase"),
+        (
+            "design.md",
+            "../design.md",
+            "plan.toml:1: the phase design has a document that is not a file inside",
+        ),
         ("accept = ['x', 'y']", "", "Give it `accept`"),
     ] {
         bench.put("plan.toml", &PLAN.replace(old, new));

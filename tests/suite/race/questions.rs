@@ -28,6 +28,7 @@ fn no_correct_attempt_is_never_a_success() {
     let bench = race_with(&["--rounds", "2"], "", "race.*) put broken ;;");
     bench.launch(&["NOT DONE: round 1 of race has no correct attempt"]);
     bench.has("OWNER-QUESTIONS.md", "race.r1a2: the build exited 1");
+    bench.has("OWNER-QUESTIONS.md", "runs/R1/checks/race.r1a2.build");
     assert!(!bench.started().contains("r2"));
     bench.answer("no-winner", "a");
     bench.launch(&["NOT DONE: round 2 of race has no correct attempt"]);

@@ -141,3 +141,14 @@ fn a_launch_killed_between_build_and_test_runs_both_again() {
     assert_eq!(bench.read(RECORD).matches("| correct |").count(), 2);
     assert_eq!(bench.started(), "V-race.r1a1-1 V-race.r1a2-1 X-trim-race race.r1a1 race.r1a2");
 }
+
+#[test]
+fn attempts_that_die_with_the_launch_still_count_as_spent() {
+    let bench = race_with(&[], "dollars_per_agent = 1", "race.*) touch $HOME/$id; wait_for $HOME/never ;;");
+    let mut launcher = bench.launch_until(&[], "race.r1a1");
+    crate::support::wait_until("both have started", || bench.home.join("race.r1a2").exists());
+    launcher.kill().unwrap();
+    launcher.wait().unwrap();
+    bench.launch(&["NOT DONE"]);
+    assert_eq!(bench.status()["launches"][0]["spent"]["dollars"], 2.0);
+}
