@@ -20,6 +20,8 @@ use crate::rundir::task::{Brief, MAX_TEXT, Profile, Risk, Stage, word};
 use crate::rundir::{AtPath, Error, Id, Result, RunDir, files, text};
 use crate::runner::workspace::blocking;
 
+const HUNK_LINES: usize = 12;
+
 #[derive(clap::Args)]
 pub struct Text {
     /// The text itself
@@ -62,7 +64,8 @@ impl Text {
 pub struct New {
     /// A short name, or the key
     id: Id,
-    #[arg(long)]
+    /// What is to be done, in a line
+    #[arg(long, value_name = "TEXT")]
     title: String,
     /// Which stages run
     #[arg(long)]
@@ -78,7 +81,8 @@ pub struct New {
     alias: Vec<String>,
     #[command(flatten)]
     body: Text,
-    #[arg(long, value_name = "DIR", default_value = ".")]
+    /// The git repository to change [default: the one that the current directory is in]
+    #[arg(long, value_name = "DIR", default_value = ".", hide_default_value = true)]
     repo: PathBuf,
     /// The revision that the change starts from [default: HEAD, when implement is reached]
     #[arg(long, value_name = "REV")]
@@ -224,13 +228,12 @@ fn show_hunks(dir: &RunDir, as_json: bool) -> Result<()> {
     let show = |row: &hunks::Row| {
         let class = row.class.as_ref().map_or("unclassed".to_owned(), word);
         // A hunk that has its class has been read already.
-        let lines = row.text.lines().take(if row.class.is_some() { 0 } else { 12 });
-        format!(
-            "{} {class} {}{}",
-            row.id,
-            text::one_line(&row.path),
-            text::join(lines.map(|line| format!("\n    {}", text::cut(line, 160))), "")
-        )
+        let lines: Vec<_> = row.text.lines().filter(|_| row.class.is_none()).collect();
+        let shown = lines.iter().take(HUNK_LINES).map(|line| text::cut(line, 160).to_owned());
+        let rest = lines.len().saturating_sub(HUNK_LINES);
+        let more = (rest > 0).then(|| format!("... {}, which --json prints", text::count(rest, "more line")));
+        let title = format!("{} {class} {}", row.id, text::one_line(&row.path));
+        text::join([title].into_iter().chain(shown).chain(more), "\n    ")
     };
     match rows.as_slice() {
         _ if as_json => output::json(&rows),

@@ -75,7 +75,12 @@ pub fn instructions(settled: &Settled, depth: Depth) -> Result<Vec<String>> {
     let (stage, need) = match standing {
         Standing::At(stage, need) => (*stage, need),
         Standing::HandedOff(next) => {
-            return Ok([lines, vec![format!("Task {id} is handed off. Next: {next}")]].concat());
+            lines.push(format!("Task {id} is handed off. Next: {next}"));
+            // An ended task is no longer what "continue" means.
+            lines.push(format!(
+                "Before a merge, a push or any other effect: unitboard task -t {id} effect KIND \"what\""
+            ));
+            return Ok(lines);
         }
         Standing::Abandoned(why) => {
             return Ok([lines, vec![format!("Task {id} is abandoned: {why}")]].concat());

@@ -7,6 +7,7 @@ use crate::rules::task::review;
 use crate::rundir::task::history::HunkClass;
 use crate::rundir::task::{Event, Stage};
 use crate::rundir::{Error, Result, text};
+use crate::runner::agent::real;
 use crate::runner::git::Hunk;
 
 #[derive(Serialize)]
@@ -53,11 +54,22 @@ pub(super) async fn exit_gate(desk: &Desk, stage: Stage) -> Result<Vec<String>> 
     Ok(rows.into_iter().map(|row| row.id).collect())
 }
 
-/// `ids` may also name files, for all their hunks.
+/// `ids` may also name files, for all their hunks: from the top of the worktree, or as the shell would find them.
 pub async fn class(desk: &mut Desk, class: HunkClass, ids: &[String]) -> Result<Vec<String>> {
     let rows = list(desk).await?;
+    let top = real(desk.code()?.folder());
+    let from_top = |id: &String| {
+        let from_here = std::path::absolute(id).ok().map(|path| real(&path));
+        let inside = from_here.as_ref().and_then(|path| path.strip_prefix(&top).ok());
+        inside.map_or_else(
+            || id.trim_start_matches("./").to_owned(),
+            |path| path.to_string_lossy().into_owned(),
+        )
+    };
     let names = |row: &Row, id: &String| row.id == *id || row.path == *id;
-    if let Some(unknown) = ids.iter().find(|id| !rows.iter().any(|row| names(row, id))) {
+    let is_listed = |id: &String| rows.iter().any(|row| names(row, id));
+    let ids: Vec<_> = ids.iter().map(|id| if is_listed(id) { id.clone() } else { from_top(id) }).collect();
+    if let Some(unknown) = ids.iter().find(|id| !is_listed(id)) {
         return Err(Error::refused(
             format!("{unknown} is no hunk or file of the change"),
             "Run `unitboard task hunks`",

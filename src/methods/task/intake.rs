@@ -39,6 +39,12 @@ pub fn new(intake: Intake) -> Result<Settled> {
         desk::base_of(&repo, &settings).await.map(|_| repo)
     })?;
     let path = intake.folder.map_or_else(shared::tasks_folder, Ok)?.join(&*intake.id);
+    if path.join(layout::CONFIG).exists() {
+        let remedy =
+            format!("Give this one another id, or see that one with `unitboard task next {}`", intake.id);
+        return Err(Error::refused(format!("there is a task {} already", intake.id), remedy)
+            .in_file(path.to_string_lossy()));
+    }
     let new = NewRun { repo: Some(repo.top().to_owned()), settings: intake.settings, ..NewRun::default() };
     Desk::with(&lay_out(&path, new, &settings, intake.brief)?, async |_| Ok(Vec::new()))
 }

@@ -1,5 +1,6 @@
 //! Lessons: candidates from dated updates, which only the owner promotes.
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::desk::Desk;
@@ -31,6 +32,8 @@ pub enum State {
 pub struct Row {
     pub task: String,
     pub state: State,
+    /// When the owner accepted or rejected it.
+    pub decided: Option<Timestamp>,
     pub says: String,
     pub detail: String,
 }
@@ -83,16 +86,16 @@ fn digest_receipts() -> Receipts {
 }
 
 /// The later of the answers in the task and in the digest stands.
-fn state(task: &Task, digest: &Receipts, lesson: &Lesson) -> State {
+fn state(task: &Task, digest: &Receipts, lesson: &Lesson) -> (State, Option<Timestamp>) {
     let own = checkpoints::typed(&checkpoints::lesson(lesson, lesson.place.clone()), &task.receipts);
     match own
         .into_iter()
         .chain(checkpoints::typed(&in_digest(lesson), digest))
         .max_by_key(|decided| decided.receipt.at)
     {
-        None => State::Candidate,
-        Some(decided) if decided.option == YES => State::Accepted,
-        Some(_) => State::Rejected,
+        None => (State::Candidate, None),
+        Some(decided) if decided.option == YES => (State::Accepted, Some(decided.receipt.at)),
+        Some(decided) => (State::Rejected, Some(decided.receipt.at)),
     }
 }
 
@@ -103,24 +106,24 @@ pub fn list(dirs: &[RunDir]) -> (Vec<Row>, Vec<Error>) {
     for task in &tasks {
         let (found, skipped) = of(&task.dir);
         errors.extend(skipped.into_iter().map(|error| route::placed_in(&task.dir, error)));
-        let row = |lesson: Lesson| Row {
-            task: task.id(),
-            state: state(task, &digest, &lesson),
-            says: lesson.says,
-            detail: lesson.detail,
+        let row = |lesson: Lesson| {
+            let (state, decided) = state(task, &digest, &lesson);
+            Row { task: task.id(), state, decided, says: lesson.says, detail: lesson.detail }
         };
         rows.extend(found.into_iter().map(row));
     }
     (rows, errors)
 }
 
-/// Lines that tell a task what the owner accepted in its repository.
+/// Lines that tell a task what the owner accepted in its repository, latest first.
 pub(super) fn accepted_for(task: &Task) -> Vec<String> {
     let checkout = Config::read(&task.dir).ok().and_then(|config| route::checkout(&config.repo?).ok()?);
-    let rows = checkout.map(|checkout| list(&route::folders(Some(&checkout))).0).unwrap_or_default();
-    let accepted = rows.iter().filter(|row| row.state == State::Accepted);
-    let lines: std::collections::BTreeSet<_> =
-        accepted.map(|row| format!("- {} ({})", row.says, row.detail)).collect();
+    let mut rows = checkout.map(|checkout| list(&route::folders(Some(&checkout))).0).unwrap_or_default();
+    rows.sort_by_key(|row| row.decided);
+    let (accepted, mut seen) =
+        (rows.iter().rev().filter(|row| row.state == State::Accepted), foldhash::HashSet::default());
+    let lines = accepted.map(|row| format!("- {} ({})", row.says, row.detail));
+    let lines: Vec<_> = lines.filter(|line| seen.insert(line.clone())).collect();
     let heading = (!lines.is_empty()).then(|| "The owner accepted these:".to_owned());
     let more = (lines.len() > TOLD).then(|| "More: unitboard task lessons".to_owned());
     heading.into_iter().chain(lines.into_iter().take(TOLD)).chain(more).collect()
@@ -141,7 +144,7 @@ pub fn gather() -> Result<(RunDir, usize, Vec<Error>)> {
     for task in &tasks {
         let (found, skipped) = of(&task.dir);
         errors.extend(skipped.into_iter().map(|error| route::placed_in(&task.dir, error)));
-        for lesson in found.iter().filter(|lesson| state(task, &receipts, lesson) == State::Candidate) {
+        for lesson in found.iter().filter(|lesson| state(task, &receipts, lesson).0 == State::Candidate) {
             actions::batch::ask(&lock, &in_digest(lesson))?;
             waiting.insert(lesson.key());
             let opening = format!("Decision {}: ", lesson.key());

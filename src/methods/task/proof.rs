@@ -1,5 +1,6 @@
 //! Proving a criterion: running its command or keeping its artifact, tied to the state of the code.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::desk::{Desk, Settled};
+use super::desk::{Code, Desk, Settled};
 use super::panes;
 use crate::rules::task::proof::{self, Offer};
 use crate::rundir::task::Event;
@@ -15,6 +16,7 @@ use crate::rundir::task::contract::{Criterion, ProofClass};
 use crate::rundir::task::history::{self, Kept, Proof};
 use crate::rundir::{AtPath, Error, Result, RunDir, files, ids, layout, sums, text};
 use crate::runner::agent::{Check, Exit, Supervisor};
+use crate::runner::git::ObjectId;
 use crate::runner::workspace::blocking;
 
 const MAX_FILE: u64 = 1 << 30;
@@ -116,11 +118,21 @@ fn tail(path: &Path) -> std::io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
+/// Why a proof fails when the code is no longer `before`, with the files and folders at the top that differ.
+async fn changed_meanwhile(code: &Code, before: &ObjectId) -> Result<String> {
+    let changes = code.workspace.repo.changes(before, &code.tree).await?;
+    let tops: BTreeSet<_> =
+        changes.iter().filter_map(|change| change.path.split_inclusive('/').next()).collect();
+    let named = text::one_line(&text::join(tops.iter().take(8), ", "));
+    Ok(format!("the code changed while it ran, in {named}; have git ignore what it writes"))
+}
+
 /// Records a proof, good or bad, and says whether the criterion is now proven.
 pub fn prove(dir: &RunDir, request: &Request) -> Result<(Settled, bool)> {
     blocking(async {
         let mut desk = Desk::open(dir).await?;
-        let tree = desk.code()?.tree.to_string();
+        let before = desk.code()?.tree.clone();
+        let tree = before.to_string();
         let criteria: Vec<_> =
             proof::standings(&desk.task).into_iter().map(|(criterion, _)| criterion).collect();
         let criterion = criteria
@@ -149,7 +161,7 @@ pub fn prove(dir: &RunDir, request: &Request) -> Result<(Settled, bool)> {
             desk = Desk::open(dir).await?;
         }
         if desk.task.tree() != Some(&tree) {
-            failure = Some("the code changed while it ran; have git ignore what it writes".to_owned());
+            failure = Some(changed_meanwhile(desk.code()?, &before).await?);
         }
         // Looked at only now, because the command may be what makes it.
         let recording = request.recording.as_ref().filter(|_| failure.is_none());

@@ -16,8 +16,9 @@ use crate::runner::{Engine, Job, Role, Workplace};
 
 const ROLE: &str = "reviewer";
 
-/// The part that every reviewer gets, then one for each rung.
-pub const TEMPLATES: [Template; 5] = [
+/// The two parts that every reviewer gets, then one for each rung.
+pub const TEMPLATES: [Template; 6] = [
+    ("head", include_str!("../../../assets/task/templates/head.md")),
     (ROLE, include_str!("../../../assets/task/templates/reviewer.md")),
     ("tests", include_str!("../../../assets/task/templates/tests.md")),
     ("reuse", include_str!("../../../assets/task/templates/reuse.md")),

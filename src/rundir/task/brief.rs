@@ -1,6 +1,6 @@
 //! A task's `BRIEF.md`: a title, four labelled lines, then free text.
 
-use super::{Profile, Risk, parse_word, word};
+use super::{Profile, Risk, labelled, parse_word, word};
 use crate::rundir::layout::BRIEF;
 use crate::rundir::{Error, Place, Result, text};
 
@@ -20,17 +20,14 @@ impl Brief {
     pub fn parse(brief: &str) -> Result<Self> {
         let lines = || brief.lines().map(str::trim).zip(1..);
         let optional = |label: &str| {
-            lines().find_map(|(line, number)| {
-                let (name, value) = line.split_once(':')?;
-                name.eq_ignore_ascii_case(label).then(|| (value.trim(), Place::line(BRIEF, number)))
-            })
+            lines().find_map(|(line, number)| Some((labelled(line, label)?, Place::line(BRIEF, number))))
         };
         let absent = |line: &str| Error::refused(format!("the brief has no `{line}` line"), "Add one");
         let field = |label: &str| {
             let found = optional(label).filter(|(value, _)| !value.is_empty());
             found.ok_or_else(|| absent(&format!("{label}: ...")).in_file(BRIEF))
         };
-        let title = lines().find_map(|(line, _)| line.strip_prefix("# "));
+        let title = lines().find_map(|(line, _)| line.strip_prefix('#')?.strip_prefix(char::is_whitespace));
         let (profile, risk) = (field("Profile")?, field("Risk")?);
         let aliases = optional("Aliases").map_or("", |(value, _)| value).split(',').map(text::one_line);
         Ok(Self {
@@ -72,6 +69,8 @@ mod tests {
     fn a_brief_reads_however_it_was_saved_and_a_wrong_word_is_placed() {
         let brief = Brief::parse("# T\r\n\r\nprofile: Bug\r\nRISK: r3\r\nAuthority: go\r\n").unwrap();
         assert_eq!((brief.profile, brief.risk), (Profile::Bug, Risk::R3));
+        let marked = "#\u{a0}T\n- **Profile:** bug\n* **Risk**: `R3`\n- Authority: go";
+        assert_eq!(Brief::parse(marked).unwrap(), brief);
         assert_eq!(Brief::parse(&brief.print("Risk: R0")).unwrap(), brief);
         let error = Brief::parse("# T\nProfile: pr-open\nRisk: R1\nAuthority: go").unwrap_err();
         assert_eq!(error.place, Some(Place::line(BRIEF, 2)));

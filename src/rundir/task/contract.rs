@@ -3,11 +3,12 @@
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-use super::{Stage, parse_word};
+use super::{Stage, parse_word, unmarked};
 use crate::rundir::{Error, Id, Place, Result, sums};
 
 const MAX_CRITERIA: usize = 50;
 const HEADER: &str = "| Id | Criterion | Class | Scenario | Visible | Command |";
+const REQUIRED: [&str; 4] = ["criterion", "class", "scenario", "visible"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -49,25 +50,35 @@ fn cells(row: &str) -> Vec<String> {
     cells.map(|cell| cell.trim().replace('\0', "|")).collect()
 }
 
+fn column_names(header: &str) -> Vec<String> {
+    let name = |cell: &String| unmarked(cell).to_lowercase().replace("proof ", "").replace("user-", "");
+    cells(header).iter().map(name).collect()
+}
+
 pub fn parse(plan: &str) -> Result<Vec<Criterion>> {
     let at = |line| Place { file: Stage::Plan.artifact(), line };
-    let lines: Vec<(&str, usize)> = plan.trim_end().lines().map(str::trim).zip(1..).collect();
-    let start = lines.iter().rposition(|(line, _)| !line.contains('|')).map_or(0, |before| before + 1);
     let is_rule = |line: &str| line.chars().all(|c| "|-: ".contains(c));
-    let mut rows = lines[start..].iter().filter(|(line, _)| !is_rule(line));
-    let remedy = format!("End the plan with a table headed {HEADER}, and a row for each criterion");
-    let Some((&(header, header_line), 1..=MAX_CRITERIA)) = rows.next().map(|row| (row, rows.clone().count()))
-    else {
-        let problem = format!("the plan does not end in a table of 1 to {MAX_CRITERIA} criteria");
-        return Err(Error::refused(problem, remedy).at(at(None)));
+    let lines: Vec<(&str, usize)> =
+        plan.lines().map(str::trim).zip(1..).filter(|(line, _)| !is_rule(line)).collect();
+    let refuse = |problem: &str, line| {
+        let remedy = format!("End the plan with a table headed {HEADER}, and a row for each criterion");
+        Err(Error::refused(problem, remedy).at(at(line)))
     };
-    let name =
-        |cell: &String| cell.to_lowercase().replace("proof ", "").replace("user-", "").replace('*', "");
-    let names: Vec<String> = cells(header).iter().map(name).collect();
-    let required = ["criterion", "class", "scenario", "visible"];
-    if let Some(absent) = required.iter().find(|wanted| !names.iter().any(|name| name == *wanted)) {
-        return Err(
-            Error::refused(format!("the table has no {absent} column"), remedy).at(at(Some(header_line)))
+    let is_header =
+        |row: &str| column_names(row).iter().filter(|name| REQUIRED.contains(&name.as_str())).count() > 1;
+    let Some(start) = lines.iter().rposition(|(line, _)| line.contains('|') && is_header(line)) else {
+        return refuse("the plan has no acceptance table", None);
+    };
+    let ((header, header_line), rows) = (lines[start], &lines[start + 1..]);
+    let names = column_names(header);
+    if let Some(absent) = REQUIRED.iter().find(|wanted| !names.iter().any(|name| name == *wanted)) {
+        return refuse(&format!("the table has no {absent} column"), Some(header_line));
+    } else if let Some(&(_, line)) = rows.iter().find(|(row, _)| !row.contains('|')) {
+        return refuse("this line comes after the acceptance table", Some(line));
+    } else if !(1..=MAX_CRITERIA).contains(&rows.len()) {
+        return refuse(
+            &format!("the table has {} rows, not 1 to {MAX_CRITERIA}", rows.len()),
+            Some(header_line),
         );
     }
     let mut criteria: Vec<Criterion> = Vec::new();
@@ -97,7 +108,7 @@ fn read_row(names: &[String], cells: &[String], number: usize) -> Result<Criteri
     let cell =
         |name| optional(name).ok_or_else(|| Error::refused(format!("this row has no {name}"), "Fill it in"));
     let class = parse_word("proof class", cell("class")?)?;
-    let is_visible = match cell("visible")?.to_lowercase().as_str() {
+    let is_visible = match unmarked(cell("visible")?).to_lowercase().as_str() {
         "yes" => true,
         "no" => class == ProofClass::Browser,
         other => return Err(Error::refused(format!("visible is {other:?}"), "Write yes or no")),
@@ -106,7 +117,7 @@ fn read_row(names: &[String], cells: &[String], number: usize) -> Result<Criteri
         cell.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')).unwrap_or(cell).to_owned()
     };
     Ok(Criterion {
-        id: optional("id").map_or_else(|| Ok(Id::new(format!("C{number}"))), str::parse)?,
+        id: optional("id").map(unmarked).map_or_else(|| Ok(Id::new(format!("C{number}"))), str::parse)?,
         text: cell("criterion")?.to_owned(),
         class,
         scenario: cell("scenario")?.to_owned(),
@@ -125,14 +136,17 @@ mod tests {
             parse(&format!("Plan.\n\n{HEADER}\n|-|-|\n| C1 | a | browser | s | no | `x \\| y` |\n")).unwrap();
         let other = "COMMAND | Proof class | Scenario | Criterion | User-visible\r\nx \\| y | Browser | s | a | YES\r\n\r\n";
         assert_eq!(parse(other).unwrap(), plain);
+        let marked =
+            format!("Use `a | b`.\n{HEADER}\n\n| **C1** | a | `browser` | s | **Yes** | `x \\| y` |\n");
+        assert_eq!(parse(&marked).unwrap(), plain);
         assert_eq!(plain[0].command.as_deref(), Some("x | y"));
     }
 
     #[test]
     fn each_fault_is_named_with_its_line() {
         for (rows, words) in [
-            ("", "does not end in a table"),
-            ("| C1 | a | test | s | no |\nApproved.", "does not end in a table"),
+            ("", ":1: the table has 0 rows"),
+            ("| C1 | a | test | s | no |\n\nApproved.", ":4: this line comes after the acceptance table"),
             ("| C1 | a | statement | s | no |", ":2: \"statement\" is not a proof class"),
             ("| C1 | a | test | | no |", ":2: this row has no scenario"),
             ("| C1 | a | test | s | no | x | y |", ":2: this row has more cells"),

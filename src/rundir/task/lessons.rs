@@ -1,5 +1,6 @@
 //! The lesson and fact blocks in a dated update.
 
+use super::labelled;
 use crate::rundir::{Error, Place, Result, sums, text};
 
 const MAX_CHARS: usize = 500;
@@ -22,20 +23,14 @@ impl Lesson {
     }
 }
 
-fn labelled(line: &str, label: &str) -> Option<String> {
-    let (name, value) = line.trim_start_matches([' ', '-', '*']).split_once(':')?;
-    let is_ours = name.trim_end_matches('*').eq_ignore_ascii_case(label);
-    is_ours.then(|| text::one_line(value.strip_prefix("**").unwrap_or(value)))
-}
-
 /// Each block of the update called `file`, or what is wrong with it.
 pub fn parse(file: &str, update: &str) -> Vec<Result<Lesson>> {
     let lines: Vec<&str> = update.lines().collect();
     let block = |at: usize| {
         let (says, (first, second)) =
-            BLOCKS.iter().find_map(|pair| Some((labelled(lines[at], pair.0)?, pair)))?;
+            BLOCKS.iter().find_map(|pair| Some((text::one_line(labelled(lines[at], pair.0)?), pair)))?;
         let next = lines[at + 1..].iter().find(|line| !line.trim().is_empty());
-        let detail = next.and_then(|line| labelled(line, second)).unwrap_or_default();
+        let detail = text::one_line(next.and_then(|line| labelled(line, second)).unwrap_or_default());
         let place = Place::line(file, at + 1);
         let faulty = [(first, &says), (second, &detail)]
             .into_iter()

@@ -30,9 +30,22 @@ pub fn word(value: &impl clap::ValueEnum) -> String {
     value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }
 
+/// A word without Markdown's marks for emphasis and code.
+fn unmarked(word: &str) -> &str {
+    word.trim_matches(|c: char| c.is_whitespace() || "`*".contains(c))
+}
+
+/// What follows `label:` on a line, which may be a list item and may have the label in bold.
+fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
+    let (name, value) = line.split_once(':')?;
+    let is_bold = name.contains("**") && !name.ends_with("**");
+    let is_ours = unmarked(name.trim_start().trim_start_matches('-')).eq_ignore_ascii_case(label);
+    is_ours.then(|| value.strip_prefix("**").filter(|_| is_bold).unwrap_or(value).trim())
+}
+
 /// Reads such a word, in either case.
 fn parse_word<T: clap::ValueEnum>(what: &str, typed: &str) -> Result<T> {
-    T::from_str(typed.trim_matches(['`', '*', ' ']), true).map_err(|_| {
+    T::from_str(unmarked(typed), true).map_err(|_| {
         let words = text::join(T::value_variants().iter().map(word), ", ");
         Error::refused(format!("{typed:?} is not a {what}"), format!("Use one of: {words}"))
     })

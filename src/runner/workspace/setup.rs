@@ -15,6 +15,7 @@ use crate::rundir::{AtPath, Error, Result, RunDir};
 /// A prompt template's name, and its text for a run that has no copy of it.
 pub type Template = (&'static str, &'static str);
 
+/// How each prompt opens, for a method that has no `head` among its templates.
 const HEAD: Template = ("head", include_str!("../../../assets/partition/head.md"));
 
 /// Runs git calls from code that is outside a launch.
@@ -33,9 +34,9 @@ pub fn set_up(
     let unprintable =
         |error: toml::ser::Error| Error::refused(error.to_string(), "Correct the setting").in_file(CONFIG);
     new.settings += &format!("\n[job]\n{}", toml::to_string(job).map_err(unprintable)?);
-    new.files.extend(
-        templates.iter().chain([&HEAD]).map(|(name, text)| (template_file(name), (*text).to_owned())),
-    );
+    let head = templates.iter().all(|(name, _)| *name != HEAD.0).then_some(&HEAD);
+    new.files
+        .extend(templates.iter().chain(head).map(|(name, text)| (template_file(name), (*text).to_owned())));
     let made = setup::create(path, &new, |lock| {
         setup::freeze(lock, &[], &|_, _| ())?;
         setup::record(lock)?;

@@ -21,7 +21,7 @@ fn a_feature_goes_from_intake_to_handoff_and_leaves_the_checkout_alone() {
     bench.task(&["done", "discover", "-m", "nothing"]);
     has(bench.task(&["done", "frame", "-m", "It does not greet."]), "WAIT: ask the owner to answer B1");
     bench.owner("a", "");
-    bench.denied(&["done", "plan", "-m", "No table."], "does not end in a table");
+    bench.denied(&["done", "plan", "-m", "No table."], "has no acceptance table");
     bench.task(&["done", "plan", "-m", PLAN]);
     bench.owner("a", "");
     assert_eq!(bench.stage(), "implement");
@@ -144,4 +144,38 @@ fn the_demo_reaches_handoff_on_two_answers() {
     assert_eq!(count("verifiers", "state", "CONFIRMED".into()), 3);
     assert_eq!(count("critics", "state", "done".into()), 8);
     assert_eq!(count("questions", "answered", false.into()), 3);
+}
+
+#[test]
+fn uncommitted_work_comes_back_after_clean() {
+    let bench = Bench::at_implement("R0", PLAN);
+    bench.edit("a.md", "hello\n");
+    bench.edit("new file", "new\n");
+    std::fs::remove_file(bench.run.join("worktrees/task/b.md")).unwrap();
+    let hunks = bench.json(&["hunks"]);
+    for _ in 0..2 {
+        has(bench.ok(&["clean"]), "/uncommitted-task");
+        assert!(!bench.run.join("worktrees/task").exists());
+        assert_eq!(bench.json(&["hunks"]), hunks);
+    }
+    assert_eq!(bench.git("rev-list --all --count"), "1\n");
+}
+
+#[test]
+fn a_file_is_classed_by_any_of_its_paths_and_a_long_hunk_says_what_is_left() {
+    let bench = Bench::at_implement("R0", PLAN);
+    bench.edit("a.md", &"line\n".repeat(20));
+    has(bench.task(&["hunks"]), "... 10 more lines");
+    for path in ["./a.md", bench.run.join("worktrees/task/a.md").to_str().unwrap()] {
+        has(bench.task(&["class", "required", path]), "Classed 1 hunk");
+    }
+    bench.denied(&["class", "required", bench.repo.join("a.md").to_str().unwrap()], "is no hunk or file");
+}
+
+#[test]
+fn an_id_that_is_taken_is_refused_by_name() {
+    let bench = Bench::new("bug", "R1");
+    let again =
+        bench.try_task(&["new", "t", "--title", "x", "--profile", "bug", "--risk", "R1", "--authority", "x"]);
+    has(again.stderr, "there is a task t already");
 }

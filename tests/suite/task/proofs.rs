@@ -38,7 +38,7 @@ fn no_class_statement_or_changed_tree_stands_in_for_proof() {
         "already the source-static proof of C1",
     );
     let ran = bench.try_task(&["prove", "C2", "--class", "test", "--", "touch", "made.md"]);
-    assert!(ran.code == 1 && ran.stdout.contains("changed while it ran"), "{ran:?}");
+    assert!(ran.code == 1 && ran.stdout.contains("changed while it ran, in "), "{ran:?}");
 }
 
 #[test]

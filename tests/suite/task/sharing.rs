@@ -65,3 +65,17 @@ fn lessons_wait_for_the_owner_and_a_malformed_one_is_skipped_and_named() {
     type_answer(digest.as_ref(), "B2", "a", "");
     assert_eq!(states(), ["accepted", "rejected", "accepted"]);
 }
+
+#[test]
+fn a_new_task_is_told_the_twenty_lessons_accepted_last() {
+    let bench = Bench::new("bug", "R0");
+    let update: String = (10..=30).map(|n| format!("Lesson: number {n}\nWhen: always\n")).collect();
+    bench.task(&["update", "-m", &update]);
+    (1..=21).for_each(|n| type_answer(&bench.run, &format!("B{n}"), "a", ""));
+    bench.start("u", "bug", "R0", &[]);
+    let told = bench.task(&["next", "u"]);
+    assert!(
+        told.contains("number 30") && told.contains("number 11") && !told.contains("number 10"),
+        "{told}"
+    );
+}
