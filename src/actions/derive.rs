@@ -54,7 +54,10 @@ fn lines_of(dir: &RunDir, name: &str) -> Result<String> {
 /// The frozen files, by their paths under `mechanical/`.
 fn frozen(dir: &RunDir) -> Result<Vec<PathBuf>> {
     let names = Record::Inputs.read(dir)?.unwrap_or_default().hashes.into_keys();
-    Ok(names.filter_map(|name| Some(name.strip_prefix(MECHANICAL).ok()?.to_owned())).collect())
+    let mut names: Vec<_> =
+        names.filter_map(|name| Some(name.strip_prefix(MECHANICAL).ok()?.to_owned())).collect();
+    names.sort_unstable();
+    Ok(names)
 }
 
 fn about_lines(what: &str, lines: &[u32]) -> Option<String> {

@@ -32,23 +32,24 @@ pub fn free_name(run: &Run, name: &str) -> String {
 pub(super) fn frozen_keys<'a>(dir: &'a RunDir, run: &Run) -> Result<impl FnMut(Key) -> bool + use<'a>> {
     let frozen = Record::Inputs.read(dir)?.unwrap_or_default().hashes;
     let source = run.config.source(dir).unwrap_or_default();
-    let mut lengths: HashMap<String, usize> = HashMap::default();
+    // Keys are compared as text, so a file may have only one spelling.
+    let is_frozen = move |name: &str| {
+        name.split('/').all(|part| !matches!(part, "" | ".")) && frozen.contains_key(Path::new(name))
+    };
+    let mut lengths: HashMap<Option<String>, usize> = HashMap::default();
     Ok(move |key: Key| {
-        let (name, line) = match key {
-            Key::Cl(line) => (source.clone(), Some(line)),
-            Key::Row(file, line) => (format!("{MECHANICAL}/{file}"), Some(line)),
-            Key::File(path) => (format!("{MECHANICAL}/{path}"), None),
-            Key::Issue(n) => (format!("{MECHANICAL}/issue-{n}.json"), None),
+        let (file, line) = match key {
+            Key::Cl(line) => (None, line),
+            Key::Row(file, line) => (Some(format!("{MECHANICAL}/{file}")), line),
+            Key::File(path) => return is_frozen(&format!("{MECHANICAL}/{path}")),
+            Key::Issue(n) => return is_frozen(&format!("{MECHANICAL}/issue-{n}.json")),
             Key::Objective(_) => return false,
         };
-        // Keys are compared as text, so a file may have only one spelling.
-        let is_plain = name.split('/').all(|part| !matches!(part, "" | "."));
-        is_plain
-            && frozen.contains_key(Path::new(&name))
-            && line.is_none_or(|line| {
-                let count = |name: &String| check::count_lines(&dir.join(name)).unwrap_or(0);
-                (1..=*lengths.entry(name).or_insert_with_key(count)).contains(&(line as usize))
-            })
+        let count = |file: &Option<String>| {
+            let name = file.as_ref().unwrap_or(&source);
+            if is_frozen(name) { check::count_lines(&dir.join(name)).unwrap_or(0) } else { 0 }
+        };
+        (1..=*lengths.entry(file).or_insert_with_key(count)).contains(&(line as usize))
     })
 }
 

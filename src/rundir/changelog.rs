@@ -47,7 +47,8 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is fixed")
 }
 
-static BULLET: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\s>]*(?:[-*+•]|[0-9]{1,3}[.)])\s+(\S.*)"));
+/// Up to the first character of the bullet's text. It has no group, because capturing takes ten times as long.
+static BULLET: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\s>]*(?:[-*+•]|[0-9]{1,3}[.)])\s+\S"));
 static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^\s*(?:\[[^\]]+\]:\s*(?:<|#|\.{0,2}/|\w+://)\S*(?:\s+[\x22'(].*)?|(?:</?\w[^>]*>\s*)+|<!--.*-->|[-*_=~^# ]+)$",
@@ -141,11 +142,13 @@ fn classify<'a>(lines: &[&'a str]) -> Vec<Line<'a>> {
                 || VERSION.captures(bare).is_some_and(|found| found["before"].is_empty()));
         let starts_block = matches!(classes.last(), None | Some(Line::Blank | Line::Markup));
         let underline = lines.get(at + 1).and_then(|next| is_underline(next)).filter(|_| starts_block);
-        classes.push(match (BULLET.captures(line).and_then(|found| found.get(1)), underline) {
+        classes.push(match (BULLET.find(line), underline) {
             _ if bare.is_empty() => Line::Blank,
             _ if MARKUP.is_match(line) => Line::Markup,
             _ if is_heading => Line::Heading(hashes, bare[hashes..].trim()),
-            (Some(text), _) => Line::Bullet(text.as_str()),
+            (Some(mark), _) => {
+                Line::Bullet(&line[mark.as_str().trim_end_matches(|c: char| !c.is_whitespace()).len()..])
+            }
             (_, Some(level)) => Line::Heading(level, bare),
             _ => Line::Prose,
         });

@@ -1,12 +1,12 @@
 //! The two checksum records, in `sha256sum`'s format, and comparing them with the disk.
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
@@ -28,11 +28,14 @@ pub fn hex_hash(bytes: impl AsRef<[u8]>) -> String {
 pub fn hash_file(path: &Path, buffer: &mut Vec<u8>) -> io::Result<Hash> {
     let (mut file, metadata) = files::open(path)?;
     buffer.resize(buffer.len().max((metadata.len() as usize + 1).min(128 << 10)), 0);
-    let mut hasher = Sha256::new();
+    let (mut hasher, mut total) = (Sha256::new(), 0);
     loop {
-        match file.read(buffer)? {
-            0 => return Ok(hasher.finalize().into()),
-            n => hasher.update(&buffer[..n]),
+        let n = file.read(buffer)?;
+        hasher.update(&buffer[..n]);
+        total += n as u64;
+        // A short read that ends at the file's size saves asking again.
+        if n == 0 || (n < buffer.len() && total == metadata.len()) {
+            return Ok(hasher.finalize().into());
         }
     }
 }
@@ -82,7 +85,7 @@ pub enum Record {
 /// A parsed record. Paths are relative to the run directory, whichever record it is.
 #[derive(Clone, Debug, Default)]
 pub struct Sums {
-    pub hashes: BTreeMap<PathBuf, Hash>,
+    pub hashes: HashMap<PathBuf, Hash>,
     pub notes: Vec<Error>,
 }
 
@@ -128,7 +131,7 @@ impl Record {
         let Some(bytes) = dir.read(self.file())? else { return Ok(None) };
         let notes = text::line_ending_notes(self.file(), &text::decode(self.file(), &bytes)?);
         let base = Path::new(if self == Self::Inputs { MECHANICAL } else { "" });
-        let mut hashes = BTreeMap::new();
+        let mut hashes = HashMap::default();
         for (line, number) in text::without_bom(&bytes).split(|&byte| byte == b'\n').zip(1..) {
             let line = line.strip_suffix(b"\r").unwrap_or(line);
             if line.trim_ascii().is_empty() {

@@ -59,7 +59,15 @@ pub fn inert(text: &str) -> Cow<'_, str> {
 
 /// `text` as one inert line, each run of white space reduced to a space.
 pub fn one_line(text: &str) -> String {
-    inert(&text.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
+    let mut line = String::with_capacity(text.len());
+    for c in text.trim().chars() {
+        if !c.is_whitespace() {
+            line.push(stand_in(c).unwrap_or(c));
+        } else if !line.ends_with(' ') {
+            line.push(' ');
+        }
+    }
+    line
 }
 
 /// The first `chars` characters of `text`.

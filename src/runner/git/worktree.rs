@@ -112,13 +112,6 @@ impl Worktree {
         self.git(["clean", "-ffdxq"]).done().await
     }
 
-    /// Undoes edits and deletes new files since the last commit, such as those that a build or a reviewer
-    /// left. Ignored files stay, so build caches do.
-    pub async fn discard_edits(&self) -> Result<()> {
-        self.move_to(&self.tip().await?, "--hard").await?;
-        self.git(["clean", "-ffdq"]).done().await
-    }
-
     /// Takes hunks of the present change back out of the files: all of them or, on an error, none.
     pub async fn revert(&self, hunks: &[Hunk]) -> Result<()> {
         if hunks.is_empty() {

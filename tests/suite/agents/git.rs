@@ -164,9 +164,7 @@ async fn worktrees_resume_and_clear_while_their_branches_stay() {
     let (repo, odd) = (&checkout.repo, "-a..b ~.lock");
     let change = checkout.change(odd, "echo x > x").await;
     checkout.worktree(odd, "echo draft > draft").await;
-    let resumed = checkout.worktree(odd, "test -e draft; mkdir target; : > target/cache").await;
-    resumed.discard_edits().await.unwrap();
-    sh(resumed.path(), "test -e x; test ! -e draft; test -e target/cache");
+    let resumed = checkout.worktree(odd, "test -e draft").await;
     fs::remove_dir_all(resumed.path()).unwrap();
     assert_eq!(checkout.change(odd, "test -e x").await, change);
 
