@@ -1,6 +1,7 @@
 //! Asking the owner whether reported work may run again.
 
 use crate::board;
+use crate::rules::questions::Questions;
 use crate::rules::{drafts, effects, launch};
 use crate::rundir::batch::Draft;
 use crate::rundir::layout::{self, LOG};
@@ -8,12 +9,18 @@ use crate::rundir::log::Kind;
 use crate::rundir::receipts::Subject;
 use crate::rundir::{Error, Place, QuestionId, Result, RunDir, Tag};
 
-/// Adds the entry, unless the launch has one. Returns its number and title.
-pub fn ask(dir: &RunDir, tag: &Tag, why: &str) -> Result<(QuestionId, String)> {
+/// Brings the batch up to date and adds the entry. Returns the number and title of each that is new.
+pub fn ask(dir: &RunDir, tag: &Tag, why: &str) -> Result<Vec<(QuestionId, String)>> {
     let lock = dir.lock()?;
     let run = board::read(&lock)?;
     if !launch::is_used(&run, tag) {
         return Err(Error::refused(format!("no launch has the tag {tag}"), "Check the tag"));
+    }
+    let subject = Subject::Rerun { tag: tag.clone() };
+    if let Some(asked) = Questions::of(&run).about(&subject).filter(|question| question.has_entry) {
+        let error =
+            Error::refused(format!("{} asks this already", asked.id), "The owner can answer it again");
+        return Err(error.at(asked.place.clone()));
     }
     let journal = run.journals.get(tag);
     let failed = run.log.sound()?.events.iter().filter(|event| {
@@ -23,7 +30,7 @@ pub fn ask(dir: &RunDir, tag: &Tag, why: &str) -> Result<(QuestionId, String)> {
     let failed = drafts::listing(failed.map(|event| &event.id));
     let failed = (!failed.is_empty())
         .then(|| format!("Stopped or without a result, and not asked about here: {failed}."));
-    let options = effects::standard_options(&Subject::Rerun { tag: tag.clone() });
+    let options = effects::standard_options(&subject);
     let draft = Draft {
         title: format!("Re-run of run {tag}"),
         context: [why.to_owned()].into_iter().chain(failed).collect(),
@@ -32,5 +39,7 @@ pub fn ask(dir: &RunDir, tag: &Tag, why: &str) -> Result<(QuestionId, String)> {
         recommendation: Some("(c) hold".to_owned()),
         depends_on: Vec::new(),
     };
-    Ok((super::batch::add(&lock, &draft)?, draft.title))
+    let mut written = super::batch::update_with(&lock, &run)?;
+    written.push((super::batch::add(&lock, &draft)?, draft.title));
+    Ok(written)
 }

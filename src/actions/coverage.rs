@@ -3,8 +3,12 @@
 use crate::board::Board;
 use crate::rules::findings::{self, Finding};
 use crate::rules::gaps::{self, Approval};
+use crate::rules::launch::Bars;
+use crate::rules::release::Vouched;
 use crate::rules::states::{self, CheckerState, UnitState};
 use crate::rules::{drafts, holds, ledger};
+use crate::rundir::config::Method;
+use crate::rundir::journal::Attempt;
 use crate::rundir::log::{Event, Kind};
 use crate::rundir::markdown::plain;
 use crate::rundir::receipts::Subject;
@@ -65,6 +69,8 @@ pub fn statement(board: &Board) -> String {
         let lines = found.iter().filter(|finding| finding.verdict == verdict).map(finding);
         sections.push((title, verdict == "CONFIRMED", lines.collect()));
     }
+    sections.push(("Corrections from the critics", false, corrections(board)));
+    sections.push(("What the units could not determine", false, left_open(board)));
     sections.push(("Gaps sent to the owner", true, gap_lines(board)));
     let accepted = super::repo::accepted(&board.dir).iter().map(|line| plain(line)).collect();
     sections.push(("Changes to the repository during the job", false, accepted));
@@ -111,7 +117,61 @@ fn opening(board: &Board) -> String {
             "\n\nThese units have no saved summary, so any claim of theirs that has no verifier's file is ";
         opening += &format!("unverified, and is not listed: {unsaved}.");
     }
+    let unread = drafts::listing(uncriticised(board));
+    if !unread.is_empty() && run.config.method == Method::Review {
+        opening += &format!("\n\nNo accuracy critic is on record as having read these reports: {unread}.");
+    }
     opening
+}
+
+/// The usable units that no accuracy critic has read to the end since they last ran.
+fn uncriticised(board: &Board) -> impl Iterator<Item = &Id> {
+    let run = &board.run;
+    let mut read_at = foldhash::HashMap::default();
+    for (_, attempt) in finished_critics(board).filter(|(id, _)| id.starts_with("X-accuracy-")) {
+        for unit in attempt.start.iter().flat_map(|start| &start.reads) {
+            let at = read_at.entry(unit).or_default();
+            *at = attempt.at().max(*at);
+        }
+    }
+    let usable = units(board).filter(|(_, unit)| unit.is_usable).map(|(id, _)| id);
+    usable.filter(move |id| {
+        read_at.get(id).is_none_or(|&at| run.attempt(id).is_some_and(|(_, attempt)| attempt.at() > at))
+    })
+}
+
+fn finished_critics(board: &Board) -> impl Iterator<Item = (&Id, &Attempt)> {
+    let done = board.critics.iter().filter(|id| states::checker(&board.run, id).0 == CheckerState::Done);
+    done.filter_map(|id| Some((id, board.run.attempt(id)?.1)))
+}
+
+/// The strings in one list of a saved summary.
+fn listed<'a>(attempt: &'a Attempt, field: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    let list = attempt.summary().and_then(|summary| summary[field].as_array());
+    list.into_iter().flatten().filter_map(|item| item.as_str())
+}
+
+fn corrections(board: &Board) -> Vec<String> {
+    let line = |critic: &Id, words: &str| {
+        let apart = if holds::names_stop(&board.run, words) {
+            ", unchecked, since it cites stopped work"
+        } else {
+            ""
+        };
+        format!("{} ({}{apart})", plain(words), plain(critic))
+    };
+    let critics = finished_critics(board);
+    critics
+        .flat_map(|(id, attempt)| listed(attempt, "corrections").map(move |words| line(id, words)))
+        .collect()
+}
+
+fn left_open(board: &Board) -> Vec<String> {
+    let usable = units(board).filter(|(_, unit)| unit.is_usable);
+    let saved = usable.filter_map(|(id, _)| Some((id, board.run.attempt(id)?.1)));
+    let points = saved.flat_map(|(id, attempt)| listed(attempt, "open").map(move |point| (id, plain(point))));
+    let says_something = |point: &str| !matches!(&*point.trim_end_matches('.').to_lowercase(), "" | "none");
+    points.filter(|(_, point)| says_something(point)).map(|(id, point)| format!("{id}: {point}")).collect()
 }
 
 /// The usable units whose claims are not on record, as a short list.
@@ -122,9 +182,8 @@ pub(super) fn without_summary(board: &Board) -> String {
     )
 }
 
-fn not_covered(board: &Board, id: &Id) -> String {
-    let keys = board.run.work.get(id).map(|spec| drafts::listing(spec.keys())).unwrap_or_default();
-    if keys.is_empty() { keys } else { format!(" Not covered: {}.", plain(&keys)) }
+fn left_undone(board: &Board, id: &Id) -> String {
+    drafts::consequence(&board.run, id).map(|words| format!(" {}", plain(&words))).unwrap_or_default()
 }
 
 /// Where the question on a log line stands.
@@ -151,10 +210,12 @@ fn stopped(board: &Board) -> Vec<String> {
     let run = &board.run;
     let unused = findings::not_used(run);
     let rescoped = run.work.specs().filter_map(|spec| match &spec.pointers {
-        Pointers::Owner { answer, .. } => Some((answer.as_str(), &spec.id)),
+        Pointers::Owner { answer, scope, .. } => {
+            Some((answer.as_str(), format!("{}, \"{}\"", spec.id, plain(scope))))
+        }
         _ => None,
     });
-    let rescoped: foldhash::HashMap<&str, &Id> = rescoped.collect();
+    let rescoped: foldhash::HashMap<&str, String> = rescoped.collect();
     let mut lines = Vec::new();
     for (n, event) in run.log.stops().filter(|(_, event)| event.id.class() == Class::Unit) {
         let id = &event.id;
@@ -164,7 +225,7 @@ fn stopped(board: &Board) -> Vec<String> {
                 if report.is_whole() && report.stopped_line().is_none() { "whole" } else { "partial" };
             line += &format!(" Its {extent} report counts as reported, and is not used.");
         }
-        line += &not_covered(board, id);
+        line += &left_undone(board, id);
         let over = unused.iter().filter(|overlap| overlap.stop == n).map(|overlap| &overlap.unit);
         let lists = [
             ("Reported over the same pointers, and not used", text::join(over, ", ")),
@@ -191,7 +252,7 @@ fn held(board: &Board) -> Vec<String> {
         Some(format!(
             "{id}: {reason} ({}).{ran}{}{}",
             event.place(),
-            not_covered(board, id),
+            left_undone(board, id),
             asked(board, event)
         ))
     };
@@ -200,11 +261,15 @@ fn held(board: &Board) -> Vec<String> {
 
 fn unaccounted(board: &Board) -> Vec<String> {
     let log = &board.run.log;
-    let line = |(id, _): (&Id, _)| match (log.no_result_of(id), log.of(id).next_back()) {
-        (Some(event), _) => {
-            format!("{id}: no result ({}).{}{}", event.place(), not_covered(board, id), asked(board, event))
+    let bars = Bars::of(&board.run, &board.questions, Vouched::ByLead).unwrap_or_default();
+    let line = |(id, _): (&Id, _)| match (log.no_result_of(id), bars.on(id), log.of(id).next_back()) {
+        (Some(event), ..) => {
+            format!("{id}: no result ({}).{}{}", event.place(), left_undone(board, id), asked(board, event))
         }
-        (_, Some(event)) if matches!(event.kind, Kind::Released(_)) => {
+        (_, Some(bar), _) => {
+            format!("{id}: not run, since {}.{}", plain(&bar.problem), left_undone(board, id))
+        }
+        (.., Some(event)) if matches!(event.kind, Kind::Released(_)) => {
             format!("{id}: released ({}), and not yet run.", event.place())
         }
         _ => format!("{id}: no report, and no logged cause."),
@@ -243,13 +308,7 @@ fn checkers(board: &Board) -> Vec<String> {
             _ => return None,
         };
         let place = place.or(last.map(Event::place))?;
-        let leaves = match (id.class(), states::claim(run, id), states::reads(run, id)) {
-            (Class::Verifier, Some(claim), _) => format!("Its claim is unverified: {}", plain(claim)),
-            (Class::Verifier, ..) => "Its claim is unverified.".to_owned(),
-            (.., Some(units @ [_, ..])) => format!("It leaves unchecked: {}.", drafts::listing(units)),
-            _ => "The reports that it was to read are unchecked.".to_owned(),
-        };
-        Some(format!("{}: {state} ({}). {leaves}", plain(id), plain(&place.to_string())))
+        Some(format!("{}: {state} ({}).{}", plain(id), plain(&place.to_string()), left_undone(board, id)))
     };
     board.verifiers.iter().chain(&board.critics).filter_map(line).collect()
 }

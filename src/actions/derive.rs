@@ -106,7 +106,9 @@ fn of_rows(dir: &RunDir, file: &str, group_by: Option<&str>) -> Result<Survey> {
         survey.push(Pointers::Rows { file: file.into(), group: group.into(), rows: lines.collect() });
     }
     let long = table.rows.iter().filter(|row| row.lines.start() != row.lines.end());
-    survey.notes.extend(about_lines("left out, as the header", &Vec::from_iter(table.header.lines.clone())));
+    let headings = text::one_line(text::cut(&table.header.cells.join(", "), 120));
+    let header = about_lines("left out, as the header", &Vec::from_iter(table.header.lines.clone()));
+    survey.notes.extend(header.map(|note| format!("{note} ({headings})")));
     survey.notes.extend(about_lines("left out, as standing above the header", &table.above));
     survey.notes.extend(about_lines(
         "a quoted cell runs on from",
@@ -245,12 +247,19 @@ pub fn derive_with(lock: &Lock, sources: &[Source], sizes: Sizes, is_trial: bool
     }
     let derived = std::mem::replace(&mut run.work, recorded).clusters.split_off(run.work.clusters.len());
     let derived = derived.into_iter().map(std::sync::Arc::unwrap_or_clone).collect();
-    said.extend(record::clusters(lock, &mut run, derived, Vouched::No)?);
-    if let Some(name) = names_source {
+    // The source is named first, since specs that are on record cannot be taken back.
+    let settings = lock.read_text(CONFIG)?;
+    if let Some(name) = &names_source {
         // A top-level key is valid ahead of anything else, so the rest of the file stays as it is.
-        let rest = lock.read_text(CONFIG)?.unwrap_or_default();
-        lock.write(CONFIG, format!("source = {}\n{rest}", toml::Value::from(name)))?;
+        let rest = settings.as_deref().unwrap_or_default();
+        lock.write(CONFIG, format!("source = {}\n{rest}", toml::Value::from(name.as_str())))?;
     }
+    let unname = |_: &Error| match settings.as_ref().filter(|_| names_source.is_some()) {
+        Some(settings) => drop(lock.write(CONFIG, settings)),
+        None if names_source.is_some() => drop(std::fs::remove_file(lock.join(CONFIG))),
+        None => {}
+    };
+    said.extend(record::clusters(lock, &mut run, derived, Vouched::No).inspect_err(unname)?);
     Ok(said)
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
+use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
@@ -75,7 +76,10 @@ pub fn freeze(lock: &Lock, inputs: &[Input], progress: &(dyn Fn(u64, u64) + Sync
     let stage = |buffers: &mut [Vec<u8>; 2], input: &Input| {
         let to = staging.path().join(input.name());
         let hash = match input {
-            Input::Copy { from, .. } => copy(from, &to, buffers, &advance).at_path(from)?,
+            Input::Copy { from, .. } => copy(from, &to, buffers, &advance).map_err(|error| {
+                let is_full = matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge);
+                Error::io(if is_full { Path::new(MECHANICAL) } else { from }, &error)
+            })?,
             Input::Bytes { name, bytes } => {
                 fs::write(&to, bytes).at_path(name)?;
                 advance(bytes.len() as u64);
@@ -96,11 +100,14 @@ pub fn freeze(lock: &Lock, inputs: &[Input], progress: &(dyn Fn(u64, u64) + Sync
 
     let folder = lock.join(MECHANICAL);
     fs::create_dir_all(&folder).at_path(MECHANICAL)?;
-    for top in tops {
-        fs::rename(staging.path().join(top), folder.join(top)).at_path(MECHANICAL)?;
-    }
     let lines = hashes.iter().flat_map(|(name, hash)| sums::line(hash, &Path::new(".").join(name)));
-    lock.write(MECH_SUMS, lines.collect::<Vec<u8>>())?;
+    let move_in = |top: &&Path| fs::rename(staging.path().join(top), folder.join(top)).at_path(MECHANICAL);
+    tops.iter()
+        .try_for_each(move_in)
+        .and_then(|()| lock.write(MECH_SUMS, lines.collect::<Vec<u8>>()))
+        .inspect_err(|_| {
+            tops.iter().for_each(|top| drop(fs::rename(folder.join(top), staging.path().join(top))));
+        })?;
     Ok(Frozen { names: hashes.into_iter().map(|(name, _)| name).collect(), bytes })
 }
 

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::work;
 use crate::rules::gaps::{self, Approval};
+use crate::rules::holds;
 use crate::rules::questions::Questions;
 use crate::rules::release::Vouched;
-use crate::rules::{holds, words};
-use crate::rundir::gaps::{Check, GapFile, GapSet, Reading};
+use crate::rundir::gaps::{Check, Gap, GapFile, GapSet, Reading};
 use crate::rundir::specs::{Pointers, Spec};
 use crate::rundir::{Error, Id, Lock, Place, Result, Run, Tag, text};
 
@@ -31,6 +31,10 @@ fn reread(lock: &Lock, run: &mut Run, tag: &Tag) {
     run.gaps.insert(tag.clone(), GapSet::read(lock, tag));
 }
 
+fn cites_stop(run: &Run, gap: &Gap) -> bool {
+    holds::names_stop(run, &gap.question) || holds::names_stop(run, &gap.title)
+}
+
 /// Marks `ids`, which may be none, and every gap that names a stopped unit. Earlier marks stay. Returns them all.
 pub fn mark(lock: &Lock, run: &mut Run, tag: &Tag, ids: &[Id]) -> Result<Vec<Id>> {
     run.log.sound()?;
@@ -44,18 +48,24 @@ pub fn mark(lock: &Lock, run: &mut Run, tag: &Tag, ids: &[Id]) -> Result<Vec<Id>
     if let Some(error) = check.errors.into_iter().next() {
         return Err(if faults_on_disk > 0 { error } else { error.in_file(GapFile::Gaps.name(tag)) });
     }
-    let cites_stop =
-        |text: &str| words::ids_in(text).any(|word| word != holds::LEAD && run.log.stop_of(word).is_some());
-    let is_marked = |gap: &&crate::rundir::gaps::Gap| {
-        earlier.contains(&gap.id)
-            || named.contains(&gap.id)
-            || cites_stop(&gap.question)
-            || cites_stop(&gap.title)
-    };
+    let is_marked = |gap: &&Gap| earlier.contains(&gap.id) || named.contains(&gap.id) || cites_stop(run, gap);
     let marked: Vec<Id> = set.gaps.iter().filter(is_marked).map(|gap| gap.id.clone()).collect();
     lock.write(&name, one_a_line(&marked))?;
     reread(lock, run, tag);
     Ok(marked)
+}
+
+/// Marks the gaps that name a unit stopped since their set was marked. Returns them.
+pub fn mark_late(lock: &Lock, run: &mut Run) -> Result<Vec<Id>> {
+    let (mut tags, mut late) = (Vec::new(), Vec::new());
+    for set in run.gaps.values().filter(|set| set.marked.is_some() && set.errors.is_empty()) {
+        let missed = set.gaps.iter().filter(|gap| !set.is_marked(&gap.id) && cites_stop(run, gap));
+        let known = late.len();
+        late.extend(missed.map(|gap| gap.id.clone()));
+        tags.extend((late.len() > known).then(|| set.tag.clone()));
+    }
+    tags.iter().try_for_each(|tag| mark(lock, run, tag, &[]).map(drop))?;
+    Ok(late)
 }
 
 /// Records a second read, given as the text of the file `name`. `held` is the held list that its reader saw.
@@ -76,6 +86,8 @@ pub fn second_read(
     };
     let faults = check.errors.into_iter().map(in_given_file).collect();
     crate::rules::checked::Checked { faults, notes: Vec::new() }.passed()?;
+    // A stop that a shell snippet logged has marked nothing.
+    mark_late(lock, run)?;
     // Cut short anywhere, this leaves a read that has seen too little rather than too much.
     lock.write(&GapFile::HeldAtSecondRead.name(tag), "")?;
     let rows = readings.iter().map(|(id, reading)| format!("{id}\t{}", reading.word()));

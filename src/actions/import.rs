@@ -12,7 +12,6 @@ use crate::rules::{holds, release, states};
 use crate::rundir::agent::{AgentKind, Outcome, Stopper, Usage};
 use crate::rundir::gaps::GapFile;
 use crate::rundir::journal::{self, Record, Start};
-use crate::rundir::log::NewEvent;
 use crate::rundir::report::Report;
 use crate::rundir::workflow::{Returned, Verified};
 use crate::rundir::{Class, Error, Id, Lock, Result, Run, RunDir, Tag, layout, sums, text};
@@ -186,17 +185,12 @@ fn account(lock: &Lock, run: &mut Run, tag: &Tag, mut agents: Vec<Ran>) -> Resul
             said.extend(log::stop_with(lock, run, id, None)?.lines);
         }
     }
-    let mut no_results = Vec::new();
-    for Ran { id, outcome, .. } in &agents {
-        if matches!(outcome, Some(Outcome::Undetermined { .. }))
-            && run.log.stop_of(id).or(run.log.no_result_of(id)).is_none()
-        {
-            log::set_aside(lock, id, layout::PARTIALS)?;
-            no_results.push(NewEvent::NoResult { id: id.clone() });
-        }
-    }
-    // In one write, since a halted launch may leave thousands.
-    said.extend(log::append(lock, run, &no_results)?);
+    let is_unlogged = |agent: &&Ran| {
+        matches!(agent.outcome, Some(Outcome::Undetermined { .. }))
+            && run.log.stop_of(&agent.id).or(run.log.no_result_of(&agent.id)).is_none()
+    };
+    let no_results: Vec<Id> = agents.iter().filter(is_unlogged).map(|agent| agent.id.clone()).collect();
+    said.extend(log::no_results(lock, run, &no_results)?);
     let at = jiff::Timestamp::now();
     let numbers = agents.iter().filter_map(|agent| run.work.number(&agent.id));
     let mut clusters: Vec<String> =

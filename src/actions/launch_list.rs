@@ -1,5 +1,7 @@
 //! What a lead who starts the agents may start.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use crate::board;
@@ -62,6 +64,19 @@ pub fn list(dir: &RunDir, cluster: &str, tag: Option<Tag>, vouched: Vouched) -> 
     if !again.is_empty() {
         let problem = format!("these have reported, and are listed to run again: {again}");
         notes.push(Error::refused(problem, "Their reports will be overwritten").in_file(&cluster.file));
+    }
+    let stops: BTreeSet<_> = plan
+        .runs
+        .iter()
+        .flat_map(|spec| holds::incomparable_stops(&run, spec))
+        .map(|(n, stopped)| (n, &stopped.id))
+        .collect();
+    if !stops.is_empty() {
+        let stops = drafts::listing(stops.iter().map(|(n, id)| format!("{n} ({id})")));
+        let problem = format!("no program can compare some of these specs with {stops}");
+        let remedy =
+            "Read them against it, and keep back any that covers it with `unitboard hold ID --under STOP`";
+        notes.push(Error::refused(problem, remedy).in_file(&cluster.file));
     }
     let mut skipped: Vec<Id> = plan.skipped.into_iter().cloned().collect();
     skipped.sort();

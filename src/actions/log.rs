@@ -6,7 +6,7 @@ use crate::board;
 use crate::rules::holds::{self, Overlap};
 use crate::rules::questions::Questions;
 use crate::rules::steps::{self, Step};
-use crate::rules::{launch, release};
+use crate::rules::{launch, release, states};
 use crate::rundir::layout::{LOG, PARTIALS};
 use crate::rundir::log::{Kind, Log, NewEvent, Written};
 use crate::rundir::report::Report;
@@ -22,6 +22,10 @@ pub fn append(lock: &Lock, run: &mut Run, events: &[NewEvent]) -> Result<Vec<Str
         run.log = Log::parse(&lock.read(LOG)?.unwrap_or_default());
     }
     Ok(lines)
+}
+
+fn is_running(run: &Run, id: &Id) -> bool {
+    matches!(states::activity(run, id), Some(states::Activity::Running(..)))
 }
 
 fn look_at(dir: &RunDir, run: &mut Run, id: &Id) {
@@ -40,6 +44,8 @@ pub struct Stopped {
     pub not_used: Vec<Id>,
     /// The verifiers and critics that read the unit as clean.
     pub readers: Vec<Id>,
+    /// The gaps that name it, which can no longer be approved.
+    pub marked: Vec<Id>,
 }
 
 /// Logs a stop under the next number, and holds every spec over its pointers.
@@ -80,7 +86,8 @@ pub fn stop_with(lock: &Lock, run: &mut Run, id: &Id, stage: Option<&str>) -> Re
             break;
         }
     }
-    Ok(Stopped { n, lines, not_used, readers: holds::readers_of(run, id) })
+    let marked = super::gaps::mark_late(lock, run)?;
+    Ok(Stopped { n, lines, not_used, marked, readers: holds::readers_of(run, id) })
 }
 
 /// Holds every spec that shares pointers with a stopped unit, has not reported, and is not held under that stop.
@@ -108,13 +115,9 @@ pub fn hold(dir: &RunDir, ids: &[Id], under: Option<StopNo>) -> Result<Vec<Strin
     let mut events = Vec::new();
     for id in ids {
         release::known(&run, id)?;
-        let is_running = matches!(
-            crate::rules::states::activity(&run, id),
-            Some(crate::rules::states::Activity::Running(..))
-        );
         if let Some(stop) = log.stop_of(id) {
             return Err(release::stopped(stop));
-        } else if run.report(id).is_some() || is_running {
+        } else if run.report(id).is_some() || is_running(&run, id) {
             let error = Error::refused(
                 format!("{id} has started, and a hold comes before the run"),
                 "Stop it instead, if it must not be used",
@@ -156,6 +159,10 @@ pub fn no_result(dir: &RunDir, id: &Id) -> Result<(String, Option<String>)> {
     let mut run = board::read_for(&lock, [])?;
     run.log.sound()?;
     release::known(&run, id)?;
+    if is_running(&run, id) {
+        let remedy = format!("Its launch logs how it ends; `unitboard stop {id}` ends it now");
+        return Err(Error::refused(format!("{id} is running"), remedy));
+    }
     no_result_with(&lock, &mut run, id)
 }
 
@@ -169,9 +176,30 @@ pub fn no_result_with(lock: &Lock, run: &mut Run, id: &Id) -> Result<(String, Op
         )
         .at(event.place()));
     }
-    let partial = set_aside(lock, id, PARTIALS)?;
-    run.reports.remove(id);
-    Ok((append(lock, run, &[NewEvent::NoResult { id: id.clone() }])?.concat(), partial))
+    let partial =
+        lock.report(id).symlink_metadata().is_ok().then(|| format!("{PARTIALS}/{}", id.report_name()));
+    Ok((no_results(lock, run, std::slice::from_ref(id))?.concat(), partial))
+}
+
+/// Sets each partial aside and logs the no-results in one write.
+///
+/// On a failure the partials go back, since a unit with no report and no line would simply be launched again.
+pub(super) fn no_results(lock: &Lock, run: &mut Run, ids: &[Id]) -> Result<Vec<String>> {
+    let mut moved = Vec::new();
+    let events: Vec<_> = ids.iter().map(|id| NewEvent::NoResult { id: id.clone() }).collect();
+    let logged = ids
+        .iter()
+        .try_for_each(|id| {
+            set_aside(lock, id, PARTIALS).map(|name| moved.extend(name.map(|name| (id, name))))
+        })
+        .and_then(|()| append(lock, run, &events));
+    for (id, name) in moved {
+        match logged {
+            Ok(_) => drop(run.reports.remove(id)),
+            Err(_) => drop(fs::rename(lock.join(name), lock.report(id))),
+        }
+    }
+    logged
 }
 
 /// Logs the re-run that the owner's answer to `question` allows, for the launch `tag` or for a fresh one.

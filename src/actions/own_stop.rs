@@ -10,7 +10,7 @@ use crate::rules::{holds, release};
 use crate::rundir::layout::PARTIALS;
 use crate::rundir::log::{NewEvent, Written};
 use crate::rundir::receipts::Subject;
-use crate::rundir::{AtPath, Error, Id, Place, Reason, Result, RunDir, StopNo, files, ids, text};
+use crate::rundir::{AtPath, Error, Id, Place, Reason, Result, RunDir, StopNo, ids, text};
 
 /// Logs the stop, moves its partial into the run unedited, holds the specs over it, and asks the owner.
 pub fn stop(dir: &RunDir, partial: Option<&Path>, over: &[Id]) -> Result<Vec<String>> {
@@ -20,7 +20,7 @@ pub fn stop(dir: &RunDir, partial: Option<&Path>, over: &[Id]) -> Result<Vec<Str
     run.batch.sound()?;
     over.iter().try_for_each(|id| release::known(&run, id))?;
     let (n, lead) = (StopNo::after(run.log.stops().map(|(n, _)| n)), Id::new(holds::LEAD));
-    let moved = partial.map(|path| move_in(&lock, path, n)).transpose()?;
+    let moved = partial.map(|path| copy_in(&lock, path, n)).transpose()?;
     let written = if moved.is_some() { Written::Partial } else { Written::Nothing };
     let mut over: Vec<&Id> = over.iter().filter(|id| run.log.stop_of(id).is_none()).collect();
     over.sort();
@@ -28,7 +28,14 @@ pub fn stop(dir: &RunDir, partial: Option<&Path>, over: &[Id]) -> Result<Vec<Str
     let (reported, waiting): (Vec<&Id>, Vec<&Id>) = over.iter().partition(|id| run.report(id).is_some());
     let holds = waiting.iter().map(|&id| NewEvent::Held { id: id.clone(), reason: Reason::owner() });
     let stop = NewEvent::Stop { n, id: lead.clone(), stage: "drafting".to_owned(), written };
-    let mut said = log::append(&lock, &mut run, &[stop].into_iter().chain(holds).collect::<Vec<_>>())?;
+    let events: Vec<_> = [stop].into_iter().chain(holds).collect();
+    let mut said = log::append(&lock, &mut run, &events)
+        .inspect_err(|_| moved.iter().for_each(|name| drop(fs::remove_file(lock.join(name)))))?;
+    let after_logging =
+        |then: &'static str| move |error: Error| Error { remedy: format!("{n} is logged. {then}"), ..error };
+    partial
+        .map_or(Ok(()), |path| fs::remove_file(path).at_path(path))
+        .map_err(after_logging("Its partial is copied: delete this one, and run `unitboard batch`"))?;
     let mut draft = Drafter::new(&run).draft(&Subject::Stop { n, unit: lead }, &[]);
     for (label, ids) in [("Held over it", waiting), ("Over it, and reported already", reported)] {
         draft.context.extend((!ids.is_empty()).then(|| format!("{label}: {}.", text::join(ids, ", "))));
@@ -36,12 +43,15 @@ pub fn stop(dir: &RunDir, partial: Option<&Path>, over: &[Id]) -> Result<Vec<Str
     said.extend(draft.context.iter().skip(1).cloned());
     said.extend(moved.iter().map(|name| format!("The partial is now {name}.")));
     draft.evidence.extend(moved.map(Place::file));
-    said.push(format!("Asked the owner in {}.", batch::add(&lock, &draft)?));
+    said.push(format!(
+        "Asked the owner in {}.",
+        batch::add(&lock, &draft).map_err(after_logging("Put that right, and run `unitboard batch`"))?
+    ));
     Ok(said)
 }
 
 /// Returns its name in the run.
-fn move_in(dir: &RunDir, path: &Path, n: StopNo) -> Result<String> {
+fn copy_in(dir: &RunDir, path: &Path, n: StopNo) -> Result<String> {
     let refuse = |problem, remedy| Err(Error::refused(problem, remedy).in_file(path.to_string_lossy()));
     let real = path.canonicalize().at_path(path)?;
     let is_own = |part: &str| real.starts_with(dir.join(part));
@@ -67,8 +77,7 @@ fn move_in(dir: &RunDir, path: &Path, n: StopNo) -> Result<String> {
         return refuse("a partial of this name is in the run already", "Move that one aside");
     }
     fs::create_dir_all(dir.join(PARTIALS)).at_path(PARTIALS)?;
-    // A rename cannot cross file systems.
-    let carry = |_| files::replace(&to, &files::read(path)?).and_then(|()| fs::remove_file(path));
-    fs::rename(path, &to).or_else(carry).at_path(path)?;
+    fs::copy(path, &to).inspect_err(|_| drop(fs::remove_file(&to))).at_path(&name)?;
+    fs::File::open(&to).and_then(|file| file.sync_all()).at_path(&name)?;
     Ok(name)
 }

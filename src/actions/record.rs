@@ -104,9 +104,14 @@ pub(super) fn clusters(
         }
         let all = [present, new.clone()].concat();
         admit(lock, run, &[], &all, vouched)?;
-        new.iter()
-            .try_for_each(|cluster| lock.write_via(".", &cluster.file, &specs::print(&cluster.specs)))?;
-        setup::record(lock)?;
+        let mut written = Vec::new();
+        let write = |cluster: &Arc<Cluster>| {
+            lock.write_via(".", &cluster.file, &specs::print(&cluster.specs))
+                .map(|()| written.push(lock.join(&cluster.file)))
+        };
+        new.iter().try_for_each(write).and_then(|()| setup::record(lock)).inspect_err(|_| {
+            written.iter().for_each(|path| drop(std::fs::remove_file(path)));
+        })?;
         run.work = WorkList::new(all);
     }
     log::hold_overlaps_with(lock, run)

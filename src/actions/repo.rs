@@ -1,6 +1,8 @@
 //! The state of the repository under review, before the first launch and after each.
 
-use std::path::Path;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::rundir::{AtPath, Error, Lock, Result, RunDir, Tag, sums, text};
@@ -60,6 +62,13 @@ fn git(repo: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
         Some(1) if output.stderr.is_empty() => Ok(Vec::new()),
         _ => Err(failed(text::cut(&String::from_utf8_lossy(&output.stderr), 400))),
     }
+}
+
+/// The files under `folder` that git tracks although an ignore pattern matches them.
+pub(super) fn tracked_though_ignored(folder: &Path) -> Result<Vec<PathBuf>> {
+    let names = git(folder, &["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])?;
+    let names = names.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+    Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
 }
 
 /// `None` for a folder that is in no git repository.

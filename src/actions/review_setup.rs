@@ -118,12 +118,20 @@ fn freeze_with(
 ) -> Result<Vec<String>> {
     let brief = lock.read_text(BRIEF)?.filter(|brief| brief.contains(&evidence_blank()));
     let frozen = freeze::freeze(lock, &gathered.inputs, progress)?;
-    if let Some(brief) = brief {
-        lock.write(BRIEF, brief.replace(&evidence_blank(), &evidence(&frozen, sources)))?;
-    }
+    let fill = |brief: String| {
+        lock.write(BRIEF, brief.replace(&evidence_blank(), &evidence(&frozen, sources))).err()
+    };
+    // The freeze stands, and `unitboard brief` will not pass the blank.
+    let unfilled = brief
+        .and_then(fill)
+        .map(|error| format!("The EVIDENCE of {BRIEF} is left blank: {}.", error.problem));
     let size = indicatif::HumanBytes(frozen.bytes);
-    Ok([vec![format!("Froze {} ({size}).", text::count(frozen.names.len(), "file"))], gathered.notes]
-        .concat())
+    Ok([
+        vec![format!("Froze {} ({size}).", text::count(frozen.names.len(), "file"))],
+        gathered.notes,
+        Vec::from_iter(unfilled),
+    ]
+    .concat())
 }
 
 /// A line of the brief for each thing directly under `mechanical/`.

@@ -67,7 +67,8 @@ pub fn picked(root: &Path, patterns: &[String], mut names: Vec<PathBuf>) -> Resu
 /// The files and the links under `root`, sorted, less `.git` and whatever git would ignore.
 fn walk(root: &Path) -> Result<[Vec<PathBuf>; 2]> {
     let mut walker = ignore::WalkBuilder::new(root);
-    walker.hidden(false).require_git(false).parents(super::setup::repository_around(root).is_some());
+    let is_in_git = super::setup::repository_around(root).is_some();
+    walker.hidden(false).ignore(false).require_git(false).parents(is_in_git);
     let [mut files, mut others] = [Vec::new(), Vec::new()];
     for entry in walker.filter_entry(|entry| entry.file_name() != ".git").build() {
         let unread = |error: ignore::Error| Error::could_not_look(error.to_string(), "Check its permissions");
@@ -84,7 +85,15 @@ fn walk(root: &Path) -> Result<[Vec<PathBuf>; 2]> {
             return Err(error.in_file(root.to_string_lossy()));
         }
     }
+    if is_in_git {
+        // Git ignores no file that it tracks, whatever the patterns say.
+        let tracked = super::repo::tracked_though_ignored(root)?.into_iter();
+        files.extend(
+            tracked.filter(|name| root.join(name).symlink_metadata().is_ok_and(|found| found.is_file())),
+        );
+    }
     files.sort_unstable();
+    files.dedup();
     others.sort_unstable();
     Ok([files, others])
 }

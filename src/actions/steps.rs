@@ -9,7 +9,31 @@ use crate::rules::steps::{self, Step};
 use crate::rundir::log::Release;
 use crate::rundir::receipts::Subject;
 use crate::rundir::specs::{Pointers, Spec};
-use crate::rundir::{Error, Id, Lock, Result, Run, RunDir};
+use crate::rundir::{Error, Id, Lock, QuestionId, Result, Run, RunDir};
+
+/// Each answered question that leaves something to do.
+pub fn waiting(dir: &RunDir) -> Result<Vec<(QuestionId, Step)>> {
+    let run = board::read_for(dir, [])?;
+    let questions = Questions::of(&run);
+    let step = |question: &Question| Some((question.id.clone(), steps::next(&run, &questions, question)?));
+    Ok(questions.all.iter().filter_map(step).collect())
+}
+
+/// Takes the step of each question in turn. One step may do another's work, as deriving a launch's gaps does.
+pub fn take_each(dir: &RunDir, names: &[String], say: impl Fn(Vec<String>) -> Result<()>) -> Result<()> {
+    let run = board::read_for(dir, [])?;
+    let questions = Questions::of(&run);
+    let named = names.iter().map(|name| questions.need(name)).collect::<Result<Vec<_>>>()?;
+    let mut taken = Vec::new();
+    for (name, question) in names.iter().zip(named) {
+        let step = steps::next(&run, &questions, question);
+        if step.is_none() || !taken.contains(&step) {
+            say(take(dir, name)?)?;
+            taken.push(step);
+        }
+    }
+    Ok(())
+}
 
 /// Takes the next step of `question`, on the strength of its receipt alone. Returns what was done.
 pub fn take(dir: &RunDir, question: &str) -> Result<Vec<String>> {

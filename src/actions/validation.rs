@@ -12,7 +12,6 @@ use crate::board::warnings::{Kind as Warned, Warning};
 use crate::rules::admission::{self, Admission};
 use crate::rules::checked::Checked;
 use crate::rules::release::Vouched;
-use crate::rules::states::CheckerState;
 use crate::rules::{drafts, findings, gaps, launch, standing};
 use crate::rundir::agent::Outcome;
 use crate::rundir::batch::Head;
@@ -128,7 +127,10 @@ fn specs(board: &Board, item: &mut Item) -> Result<()> {
         let text = board.dir.read_text(&cluster.file)?.unwrap_or_default();
         item.checked.faults.extend(admission::extra_fields(cluster, &text));
         for spec in &cluster.specs {
+            // The owner may take a yes back. That is no fault once the spec is held.
+            let is_kept_back = run.report(&spec.id).is_none() && run.log.hold_of(&spec.id).is_some();
             let fault = match &spec.pointers {
+                Pointers::Owner { .. } if is_kept_back => admission.take(spec),
                 Pointers::Gap { g, from } => {
                     let mut sets =
                         run.gaps.values().filter(|set| from.ends_with(&format!("/{}.json", set.tag)));
@@ -139,9 +141,9 @@ fn specs(board: &Board, item: &mut Item) -> Result<()> {
                     });
                     let error = Error::refused(
                         format!("no approval stands for the gap {g}"),
-                        "Do not launch or use it",
+                        "Hold it, or if it has run, do not use its report",
                     );
-                    (!approved).then_some(error)
+                    (!approved && !is_kept_back).then_some(error)
                 }
                 _ => admission.admit(spec),
             };
@@ -183,16 +185,13 @@ fn prompts(board: &Board, item: &mut Item) -> Result<()> {
 fn checkers(board: &Board, item: &mut Item) -> Result<()> {
     let run = &board.run;
     let is_accounted = |id: &Id| run.report(id).is_some() || run.log.of(id).next().is_some();
-    for finding in findings::all(run) {
-        let (id, is_unfinished) =
-            (&finding.verifier, matches!(finding.state, CheckerState::Pending | CheckerState::Writing));
-        if is_unfinished && run.log.of(id).next().is_none() {
-            item.fault(
-                Place::file(id.report_name()),
-                format!("{id} gave no verdict"),
-                "Run it, or log its no-result",
-            );
-        }
+    for finding in findings::all(run).iter().filter(|finding| finding.is_awaited(run)) {
+        let id = &finding.verifier;
+        item.fault(
+            Place::file(id.report_name()),
+            format!("{id} gave no verdict"),
+            "Run it, or log its no-result",
+        );
     }
     let starts = run
         .journals
@@ -233,6 +232,7 @@ fn launches(board: &Board, item: &mut Item) -> Result<()> {
     for event in &run.log.events {
         if let Kind::Rerun(n, tag) = &event.kind
             && !launch::may_rerun(run, &board.questions, &event.id, tag, Vouched::ByLead)
+            && !launch::was_rerun_allowed(run, &event.id, *n)
         {
             item.fault(
                 event.place(),
@@ -279,6 +279,16 @@ fn repository(board: &Board, item: &mut Item) -> Result<()> {
     Ok(())
 }
 
+/// Whether unitboard ran `id` itself, and so saved and classed its stream.
+fn has_stream(board: &Board, id: &Id) -> bool {
+    let attempts =
+        board.run.journals.iter().filter_map(|(tag, journal)| Some((tag, journal.attempts.get(id)?)));
+    let latest = attempts.max_by_key(|(_, attempt)| attempt.at());
+    let saved =
+        latest.and_then(|(tag, attempt)| Some(layout::transcript(tag, id, attempt.start.as_ref()?.attempt)));
+    saved.is_some_and(|name| board.dir.join(name).exists())
+}
+
 fn stops(board: &Board, item: &mut Item) -> Result<()> {
     let run = &board.run;
     for (tag, journal) in &run.journals {
@@ -302,6 +312,16 @@ fn stops(board: &Board, item: &mut Item) -> Result<()> {
                     "Do not use its output; tell the owner",
                 );
             }
+        }
+    }
+    for (_, stop) in run.log.stops().filter(|(_, stop)| stop.field("written") == Some("nothing")) {
+        // An agent of unitboard's own starts only ahead of its stop, and may finish in the moment that it is ended.
+        let id = &stop.id;
+        let is_whole =
+            run.report(id).is_some_and(|report| report.is_whole() && report.stopped_line().is_none());
+        if is_whole && !has_stream(board, id) {
+            let problem = format!("{id} had written nothing at this stop, and has a whole report now");
+            item.fault(stop.place(), problem, "Do not use its output; tell the owner");
         }
     }
     item.checked.faults.sort_by(|a, b| a.place.cmp(&b.place));
@@ -339,16 +359,11 @@ fn releases(board: &Board, item: &mut Item) -> Result<()> {
         );
     }
     let read = transcripts::already_read(dir)?;
-    let was_classed = |id: &Id| {
-        let saved = run
-            .attempt(id)
-            .and_then(|(tag, attempt)| Some(layout::transcript(tag, id, attempt.start.as_ref()?.attempt)));
-        saved.is_some_and(|name| dir.join(name).exists())
-    };
     let agents = run.work.specs().map(|spec| &spec.id).chain(&board.verifiers).chain(&board.critics);
     let has_run =
         |id: &&Id| run.report(id).is_some() || run.log.of(id).any(|event| event.kind == Kind::NoResult);
-    let unread = drafts::listing(agents.filter(has_run).filter(|id| !read.contains(*id) && !was_classed(id)));
+    let unread =
+        drafts::listing(agents.filter(has_run).filter(|id| !read.contains(*id) && !has_stream(board, id)));
     if !unread.is_empty() {
         item.cannot_tell(format!(
             "that these had their transcripts read, as `unitboard transcripts --log` does: {unread}"

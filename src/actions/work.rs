@@ -33,7 +33,13 @@ fn add(lock: &Lock, name: &str, bytes: &[u8]) -> Result<()> {
         // Staged elsewhere, so that nothing unrecorded is ever seen beside it.
         lock.write_via(".", name, bytes)?;
     }
-    lock.append(WORK_SUMS, &String::from_utf8_lossy(&sums::line(&sums::hash(bytes), Path::new(name))))
+    let line = sums::line(&sums::hash(bytes), Path::new(name));
+    lock.append(WORK_SUMS, &String::from_utf8_lossy(&line)).inspect_err(|_| {
+        // Left unrecorded, it would make every ledger refuse.
+        if !is_placed {
+            let _ = std::fs::remove_file(lock.join(name));
+        }
+    })
 }
 
 /// Records `specs/<cluster>.json` and adds it to `run`. Its ids must be safe and new. Pointers are not compared.

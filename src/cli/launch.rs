@@ -10,7 +10,8 @@ use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use super::{Context, output, status};
 use crate::board::{self, Area};
-use crate::methods::{self, Target, demo, review};
+use crate::methods::review::{self, Afterwards};
+use crate::methods::{self, Target, demo};
 use crate::rules::budget;
 use crate::rules::launch::Reported;
 use crate::rundir::config::Method;
@@ -118,23 +119,35 @@ impl Observer for Printer {
     }
 }
 
-fn launch(dir: &RunDir, mut target: Target, all: bool, patience: Patience) -> Result<ExitCode> {
+fn paused(why: impl std::fmt::Display) -> ExitCode {
+    output::note(format_args!("PAUSED: {why}"));
+    ExitCode::FAILURE
+}
+
+fn launch(dir: &RunDir, target: &Target, all: bool, patience: Patience) -> Result<ExitCode> {
     let printer = Printer::new()?;
     loop {
-        let ending = methods::launch(dir, &target, patience, &printer);
+        let ending = methods::launch(dir, target, patience, &printer);
         printer.bar.finish_and_clear();
         match ending? {
             Ending::Finished(lines) => lines.iter().try_for_each(output::say)?,
-            Ending::Paused(why) => {
-                output::note(format_args!("PAUSED: {why}. `unitboard launch` resumes it."));
-                return Ok(ExitCode::FAILURE);
+            Ending::Paused(why) => return Ok(paused(format_args!("{why}. `unitboard launch` resumes it."))),
+        }
+        let run = board::read(dir)?;
+        if run.config.method != Method::Review {
+            return Ok(ExitCode::SUCCESS);
+        }
+        let next = match review::afterwards(dir, &run) {
+            Ok(Afterwards::Ready) if all => {
+                printer.bar.reset();
+                continue;
             }
-        }
-        match all.then(|| review::next_target(dir)).transpose()?.flatten() {
-            Some(next) => target = next,
-            None => return Ok(ExitCode::SUCCESS),
-        }
-        printer.bar.reset();
+            Ok(Afterwards::Waits(why)) | Err(why) if all => return Ok(paused(why)),
+            Ok(Afterwards::Ready) => "Run the rest with `unitboard launch --all`.".to_owned(),
+            Ok(Afterwards::Waits(why)) | Err(why) => why.to_string(),
+            Ok(Afterwards::Idle(what)) => what + ".",
+        };
+        return output::say(format_args!("Next: {next}")).map(|()| ExitCode::SUCCESS);
     }
 }
 
@@ -186,7 +199,7 @@ impl Command {
                     (context.dir()?, if again { Reported::RunAgain } else { Reported::Skip });
                 let target = Target { cluster, tag, reported };
                 if !dry_run {
-                    return launch(&dir, target, all, if wait { Patience::Wait } else { Patience::Exit });
+                    return launch(&dir, &target, all, if wait { Patience::Wait } else { Patience::Exit });
                 }
                 methods::preview(&dir, &target)?.iter().try_for_each(output::say)?;
             }

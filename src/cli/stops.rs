@@ -134,6 +134,7 @@ pub fn print_stop(stopped: &log::Stopped) -> Result<()> {
     let lists = [
         ("Reported over the same pointers, and not to be used", &stopped.not_used),
         ("Read it as clean", &stopped.readers),
+        ("Gaps that name it, now marked", &stopped.marked),
     ];
     let mut filled = lists.into_iter().filter(|(_, ids)| !ids.is_empty());
     filled.try_for_each(|(label, ids)| output::say(format_args!("{label}: {}", text::join(ids, ", "))))

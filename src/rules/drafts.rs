@@ -10,6 +10,7 @@ use crate::rundir::batch::Draft;
 use crate::rundir::gaps::GapFile;
 use crate::rundir::log::{Event, Kind};
 use crate::rundir::receipts::Subject;
+use crate::rundir::specs::{Pointers, Spec};
 use crate::rundir::{Class, Id, Place, Run, StopNo, layout, text};
 
 /// How many ids a sentence lists before it counts the rest.
@@ -22,6 +23,47 @@ pub fn listing<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }
+}
+
+/// What a spec points at, for a person to read.
+fn pointers(run: &Run, spec: &Spec) -> String {
+    let lines_of = |file: &str, lines: &[u32]| {
+        format!("{file} {} {}", if lines.len() == 1 { "line" } else { "lines" }, super::derive::ranges(lines))
+    };
+    match &spec.pointers {
+        Pointers::Cl { lines, .. } => lines_of(run.config.source.as_deref().unwrap_or("changelog"), lines),
+        Pointers::Rows { file, rows, .. } => lines_of(file, rows),
+        Pointers::File { path } => path.to_string(),
+        Pointers::Issue { n } => format!("issue {n}"),
+        _ => listing(spec.keys()),
+    }
+}
+
+/// What is left undone while `id` has no result.
+pub fn consequence(run: &Run, id: &Id) -> Option<String> {
+    let is = |sort: &str| id.starts_with(&format!("X-{sort}-"));
+    Some(match (id.class(), states::claim(run, id), states::reads(run, id)) {
+        (Class::Unit, ..) => {
+            let pointers = pointers(run, run.work.get(id)?);
+            (!pointers.is_empty()).then(|| format!("Not covered: {pointers}."))?
+        }
+        (Class::Verifier, Some(claim), _) => format!("Its claim stays unverified: {claim}"),
+        (Class::Verifier, ..)
+            if id.verifies().and_then(|(unit, _)| run.attempt(unit)?.1.summary()).is_some() =>
+        {
+            "Its unit's report has no claim of this number.".to_owned()
+        }
+        (Class::Verifier, ..) => "Its claim stays unverified.".to_owned(),
+        _ if is("overlap") => {
+            "The specs that it was to read are held, and each needs its own release.".to_owned()
+        }
+        _ if is("marking") || is("second-read") => {
+            "The gaps that it was to read cannot be derived.".to_owned()
+        }
+        _ if is("faithfulness") => "The questions that it was to read stay unchecked.".to_owned(),
+        (.., Some(units @ [_, ..])) => format!("It leaves unchecked: {}.", listing(units)),
+        _ => "The reports that it was to read stay unchecked.".to_owned(),
+    })
 }
 
 pub struct Drafter<'a> {
@@ -111,27 +153,12 @@ impl<'a> Drafter<'a> {
         Some(Place::file(&work.clusters[work.cluster_of(work.number(unit)?)].file))
     }
 
-    /// What is left undone while `id` has no result.
-    fn consequence(&self, id: &Id) -> Option<String> {
-        match id.class() {
-            Class::Unit => {
-                let keys = listing(self.run.work.get(id)?.keys());
-                (!keys.is_empty()).then(|| format!("Not covered: {keys}."))
-            }
-            Class::Verifier => Some(match states::claim(self.run, id) {
-                Some(claim) => format!("Its claim stays unverified: {claim}"),
-                None => "Its claim stays unverified.".to_owned(),
-            }),
-            Class::Critic => Some("The reports that it was to read stay unchecked.".to_owned()),
-        }
-    }
-
     fn stop(&self, draft: &mut Draft, n: StopNo, unit: &Id, event: &Event) {
         let (stage, written) =
             (event.field("stage").unwrap_or("unknown"), event.field("written").unwrap_or("unknown"));
         draft.title = format!("{n}, unit {unit}");
         draft.context.push(format!("Stopped at stage {stage}; on disk: {written}."));
-        draft.context.extend(self.consequence(unit));
+        draft.context.extend(consequence(self.run, unit));
         if matches!(written, "partial" | "whole") && self.run.report(unit).is_some() {
             draft.evidence.push(Place::file(unit.report_name()));
         }
@@ -164,7 +191,7 @@ impl<'a> Drafter<'a> {
                 _ => "No result, and the cause is not established.".to_owned(),
             },
         );
-        draft.context.extend(self.consequence(unit));
+        draft.context.extend(consequence(self.run, unit));
         let transcript = attempt
             .and_then(|(tag, attempt)| Some(layout::transcript(tag, unit, attempt.start.as_ref()?.attempt)));
         draft.evidence.extend(transcript.map(Place::file));

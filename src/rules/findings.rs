@@ -24,6 +24,15 @@ pub struct Finding {
     pub is_used: bool,
 }
 
+impl Finding {
+    /// Whether its verifier is still owed: it has not finished, and the log does not say why.
+    pub fn is_awaited(&self, run: &Run) -> bool {
+        self.is_used
+            && matches!(self.state, CheckerState::Pending | CheckerState::Writing)
+            && run.log.of(&self.verifier).next().is_none()
+    }
+}
+
 /// The severity in `id | claim | class | severity | source pointer`. The claim may hold bars of its own.
 pub fn severity(claim: &str) -> Option<&str> {
     let cells: Vec<&str> = claim.split('|').map(str::trim).collect();

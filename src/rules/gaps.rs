@@ -80,7 +80,8 @@ pub fn second_read_is_current(set: &GapSet, held_list: &[Id]) -> Result<()> {
         return Ok(());
     }
     let problem = format!("the held list has grown since this second read: {since}");
-    Err(Error::refused(problem, "Record a new second read").in_file(GapFile::SecondRead.name(&set.tag)))
+    let remedy = "Have them read again, by `unitboard launch` or `unitboard gaps second-read`";
+    Err(Error::refused(problem, remedy).in_file(GapFile::SecondRead.name(&set.tag)))
 }
 
 /// Topics and ids that are approved.

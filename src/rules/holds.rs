@@ -91,6 +91,11 @@ pub fn readers_of(run: &Run, unit: &Id) -> Vec<Id> {
     ids
 }
 
+/// Whether `text` has the id of a stopped agent in it.
+pub fn names_stop(run: &Run, text: &str) -> bool {
+    super::words::ids_in(text).any(|word| word != LEAD && run.log.stop_of(word).is_some())
+}
+
 /// Whether the files give `id` a place in the job: a spec, a verifier of one, or a critic.
 pub fn is_known(run: &Run, id: &Id) -> bool {
     run.work.get(id).is_some()

@@ -12,7 +12,7 @@ use crate::rundir::batch::{AnswerLine, Head};
 use crate::rundir::log::{Event, Kind};
 use crate::rundir::receipts::{Effect, Subject};
 use crate::rundir::specs::{Cluster, Key, Pointers, Spec};
-use crate::rundir::{Error, Id, Result, Run, StopNo, Tag};
+use crate::rundir::{Error, Id, RerunNo, Result, Run, StopNo, Tag};
 
 /// Why each id that may not start may not.
 #[derive(Clone, Debug, Default)]
@@ -121,6 +121,7 @@ pub fn owner_spec(questions: &Questions, unit: &Id, scope: &str, stop: &str, vou
     let words = answer.words();
     let error = match answer {
         _ if words != scope => {
+            let remedy = format!("An owner spec runs only while its scope is the answer to {}", question.id);
             Error::refused(format!("the scope is not the owner's words, \"{words}\""), remedy)
         }
         Answer::Found(_) if vouched == Vouched::ByLead => return Ok(()),
@@ -200,6 +201,15 @@ pub fn may_rerun(run: &Run, questions: &Questions, id: &Id, tag: &Tag, vouched: 
     run.log
         .of(id)
         .any(|event| matches!(event.kind, Kind::Rerun(n, _) if first_tag(n) == Some(tag) && is_answered(n)))
+}
+
+/// Whether the answer `n` named `id` for a re-run, even if a later answer has taken its place.
+pub fn was_rerun_allowed(run: &Run, id: &Id, n: RerunNo) -> bool {
+    let granting =
+        run.receipts.all.iter().filter(|receipt| receipt.effect == Effect::Rerun && !receipt.is_suspect);
+    let mut lines =
+        granting.filter(|receipt| receipt.ids.contains(id)).filter_map(|receipt| receipt.answer());
+    lines.any(|line| matches!(line.head, Head::Rerun { n: answered, .. } if answered == n))
 }
 
 /// Whether an earlier launch has left this tag on anything.

@@ -1,7 +1,7 @@
 //! Whether the pilot lets the other clusters start.
 
 use super::checked::Checked;
-use super::states::{self, CheckerState, UnitState};
+use super::states::{self, UnitState};
 use super::{drafts, findings};
 use crate::rundir::specs::Cluster;
 use crate::rundir::{Error, Id, Place, Result, Run};
@@ -9,11 +9,25 @@ use crate::rundir::{Error, Id, Place, Result, Run};
 /// How many of its reports someone has to read to the end.
 const TO_READ: usize = 2;
 
+/// Whether every unit of `cluster` is stopped or kept from reporting, so that it has nothing to read.
+pub fn is_spent(run: &Run, cluster: &Cluster) -> bool {
+    let is_lost = |id: &Id| {
+        run.log.stop_of(id).is_some() || (run.report(id).is_none() && run.log.of(id).next().is_some())
+    };
+    cluster.specs.iter().all(|spec| is_lost(&spec.id))
+}
+
 /// The first cluster that a journal shows launched, else the one named, else the first with a report.
+///
+/// A launch that left nothing to read has piloted nothing, so the next one takes its place.
 pub fn cluster<'a>(run: &'a Run, named: Option<&str>) -> Result<&'a Cluster> {
     let launches =
         run.journals.values().filter_map(|journal| Some((journal.launched?, journal.clusters.first()?)));
-    if let Some(name) = launches.min().map(|(_, name)| name.as_str()).or(named) {
+    let mut launches: Vec<_> = launches.collect();
+    launches.sort();
+    let mut launched = launches.iter().map(|(_, name)| name.as_str());
+    let is_telling = |name: &&str| !run.work.cluster(name).is_ok_and(|cluster| is_spent(run, cluster));
+    if let Some(name) = launched.clone().find(is_telling).or(launched.next()).or(named) {
         return Ok(run.work.cluster(name)?);
     }
     let clusters = &run.work.clusters;
@@ -39,7 +53,8 @@ pub fn check(run: &Run, cluster: &Cluster, is_read: impl Fn(&Id) -> bool) -> Che
                 )
                 .at(Place::line(id.report_name(), line.get())),
             ),
-            (UnitState::Pending, _) => pending.push(id),
+            // One that has been released is accounted for, whether or not it runs.
+            (UnitState::Pending, _) => pending.extend(run.log.of(id).next().is_none().then_some(id)),
             (UnitState::Writing | UnitState::Unknown, _) => checked.faults.push(about(
                 "it has no OPEN: section",
                 &format!("Wait for it, or run `unitboard no-result {id}`"),
@@ -65,22 +80,25 @@ pub fn check(run: &Run, cluster: &Cluster, is_read: impl Fn(&Id) -> bool) -> Che
     let reported: foldhash::HashSet<&str> = whole.iter().map(|id| id.as_str()).collect();
     let awaited = findings::of(run, |unit| reported.contains(unit))
         .into_iter()
-        .filter(|finding| matches!(finding.state, CheckerState::Pending | CheckerState::Writing));
+        .filter(|finding| finding.is_awaited(run));
     let awaited = drafts::listing(awaited.map(|finding| finding.verifier));
     if !awaited.is_empty() {
         let problem = format!("these verifiers have not finished: {awaited}");
         checked.faults.push(of_cluster(problem, "Let them, or log their no-results".to_owned()));
     }
     let (read, unread): (Vec<&Id>, Vec<&Id>) = whole.iter().partition(|id| is_read(id));
-    let needed = TO_READ.min(whole.len());
-    if read.len() < needed {
-        let ids = crate::rundir::text::join(unread.iter().take(needed - read.len()), " ");
+    // A stop that is found later does not undo a reading.
+    let stopped = cluster.specs.iter().filter(|spec| run.log.stop_of(&spec.id).is_some());
+    let read_and_stopped = stopped.filter(|spec| is_read(&spec.id)).count();
+    let (read, needed) = (read.len() + read_and_stopped, TO_READ.min(whole.len() + read_and_stopped));
+    if read < needed {
+        let ids = crate::rundir::text::join(unread.iter().take(needed - read), " ");
         checked.faults.push(of_cluster(
-            format!("{} of the {needed} pilot reports to be read have been", read.len()),
+            format!("the pilot needs {} read, and has {read}", crate::rundir::text::count(needed, "report")),
             format!("Read them to the end with `unitboard view`, or say that you have: `unitboard pilot --read {ids}`"),
         ));
     } else if whole.is_empty() && checked.faults.is_empty() {
-        let remedy = "Read the first reports of the next cluster instead".to_owned();
+        let remedy = "Find out why; the next cluster launched is the pilot".to_owned();
         checked.notes.push(of_cluster("the pilot left no whole report".to_owned(), remedy));
     }
     checked

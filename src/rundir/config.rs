@@ -105,6 +105,20 @@ impl Config {
         } else if !amounts.iter().all(|amount| (0.0..=1e9).contains(amount)) || limits.minutes == 0.0 {
             return refuse("a limit is out of range", "Give times and dollars as positive numbers");
         }
+        let written: toml::Table = parse_toml(CONFIG, &text)?;
+        // A role that names no kind only adjusts `[agent]`. The default kind would send its work elsewhere.
+        for (_, role) in
+            config.roles.iter_mut().filter(|(name, _)| written["roles"][name.as_str()].get("kind").is_none())
+        {
+            let Agent { kind, model, command, env } = config.agent.clone();
+            let own = std::mem::take(role);
+            *role = Agent {
+                kind,
+                model: own.model.or(model),
+                command: if own.command.is_empty() { command } else { own.command },
+                env: env.into_iter().chain(own.env).collect(),
+            };
+        }
         config.repo = config.repo.map(|repo| dir.join(repo));
         Ok(config)
     }

@@ -72,7 +72,11 @@ pub fn parse(name: &str, text: &str) -> Result<Table> {
         separator == b'\t' && plain_width >= width && plain.all(|row| row.cells.len() == plain_width);
     width = if is_plain { plain_width } else { width };
     let mut all: Vec<Row> = rows(text, separator, !is_plain).collect();
-    let is_header = |row: &Row| row.cells.len() >= width && row.filled() * 2 > width;
+    // A data frame's export gives its first column no heading.
+    let is_header = |row: &Row| {
+        row.cells.len() >= width
+            && (row.filled() * 2 > width || row.cells[1..].iter().all(|cell| !cell.is_empty()))
+    };
     let at = all.iter().position(is_header).unwrap_or(0);
     let rows = all.split_off((at + 1).min(all.len()));
     match all.pop().filter(|_| !rows.is_empty()) {
@@ -118,6 +122,11 @@ mod tests {
         ] {
             assert_eq!(shape(text), "4..=4 a, 6..=6 b", "{text}");
         }
+    }
+
+    #[test]
+    fn a_header_with_no_first_heading_costs_no_row() {
+        assert_eq!(shape(",name\n0,a\n1,b\n"), "2..=2 a, 3..=3 b");
     }
 
     #[test]

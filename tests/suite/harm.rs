@@ -159,7 +159,13 @@ fn a_file_over_the_limit_is_refused_without_being_read() {
 fn with_room_for(run: &Scratch, blocks: u32, args: &[&str]) -> Ran {
     let mut shell = Command::new("sh");
     shell.args(["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$@\""), "sh", BIN]).args(args);
-    Ran::from(shell.env("RUN_DIR", &run.run).env("HOME", &run.home).env_remove("UNITBOARD_AGENT"))
+    Ran::from(
+        shell
+            .current_dir(&run.home)
+            .env("RUN_DIR", &run.run)
+            .env("HOME", &run.home)
+            .env_remove("UNITBOARD_AGENT"),
+    )
 }
 
 #[test]
@@ -174,4 +180,32 @@ fn a_full_disk_leaves_no_half_line_and_loses_no_answer() {
     assert_eq!(run.read(BATCH), batch);
     assert!(run.ok(&["restore"]).contains("\"kept\""));
     assert_eq!(run.warnings(), "");
+}
+
+#[test]
+fn a_command_that_runs_out_of_room_takes_back_what_it_did_and_works_afterwards() {
+    let run = Scratch::empty();
+    let fails_then_works = |args: &[&str]| {
+        let before = run.files();
+        let ran = with_room_for(&run, 1, args);
+        assert!(ran.code == 2 && before == run.files(), "{args:?}: {ran:?}");
+        run.ok(args);
+    };
+    // Each file that is written first fits, and the record or the log that follows does not.
+    let names: Vec<String> = (1..=20).map(|n| format!("{n}.md")).collect();
+    names
+        .iter()
+        .for_each(|name| fs::write(run.home.join(name), format!("## 1.0\n{}", "- a\n".repeat(20))).unwrap());
+    fs::write(run.home.join("more.json"), r#"[{"kind":"file","id":"F","path":"2.md"}]"#).unwrap();
+    run.ok(&["init", "run"]);
+    run.write("unitboard.toml", "");
+    fails_then_works(&["freeze"].into_iter().chain(names.iter().map(String::as_str)).collect::<Vec<_>>());
+    fails_then_works(&["derive", "cl", "1.md", "--chunk", "1", "--cluster-size", "1"]);
+    fails_then_works(&["add", "more.json"]);
+    run.log(&[&format!("HELD unit=CL1.0-20 reason=owner note={}", "x".repeat(2000))]);
+    run.write("F.txt", "VERDICT: half");
+    fails_then_works(&["no-result", "F"]);
+    fails_then_works(&["stop-draft", "--partial", "3.md"]);
+    assert!(!run.home.join("3.md").exists() && run.read("partials/lead-STOP-1-3.md").starts_with("## 1.0"));
+    run.ok(&["ledger"]);
 }

@@ -103,10 +103,10 @@ impl Command {
                 )
             }
             Self::Batch { rerun, why, .. } => {
-                let mut written = batch::update(&dir)?;
-                if let Some((tag, why)) = rerun.zip(why) {
-                    written.push(ask_rerun::ask(&dir, &tag, &why)?);
-                }
+                let written = match rerun.zip(why) {
+                    Some((tag, why)) => ask_rerun::ask(&dir, &tag, &why)?,
+                    None => batch::update(&dir)?,
+                };
                 say_all(written.iter().map(|(id, title)| format!("{id}. {}", text::one_line(title))))?;
                 let run = board::read_for(&dir, [])?;
                 let questions = Questions::of(&run);
@@ -120,23 +120,17 @@ impl Command {
                 output::say(steps::rescope(&dir, &question, unverified.vouched())?)
             }
             Self::Next { questions, json } if questions.is_empty() => {
-                let run = board::read_for(&dir, [])?;
-                let questions = Questions::of(&run);
-                let step = |question| {
-                    Some((question, crate::rules::steps::next(&run, &questions, question)?.label()))
-                };
-                let waiting: Vec<_> = questions.all.iter().filter_map(step).collect();
+                let waiting = steps::waiting(&dir)?;
                 if json {
-                    let rows =
-                        waiting.iter().map(|(question, step)| json!({"question": question.id, "step": step}));
+                    let rows = waiting
+                        .iter()
+                        .map(|(question, step)| json!({"question": question, "step": step.label()}));
                     return output::json(&rows.collect::<Vec<_>>());
                 }
-                say_all(waiting.iter().map(|(question, step)| format!("{}: {step}", question.id)))?;
+                say_all(waiting.iter().map(|(question, step)| format!("{question}: {}", step.label())))?;
                 say_all(waiting.is_empty().then_some("No answer is waiting to be acted on."))
             }
-            Self::Next { questions, .. } => {
-                questions.iter().try_for_each(|question| say_all(steps::take(&dir, question)?))
-            }
+            Self::Next { questions, .. } => steps::take_each(&dir, &questions, say_all),
         }
     }
 }

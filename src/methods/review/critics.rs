@@ -14,6 +14,19 @@ const CLAIM_CHARS: usize = 200;
 impl Review<'_, '_> {
     /// Runs the critics over the units that have finished, and returns the gaps that they propose.
     pub(super) async fn critics(&self) -> Result<Vec<Proposed>> {
+        // A unit that is stopped while its critic waits keeps that critic from starting, so the rest are regrouped.
+        let stopped =
+            || self.specs.iter().filter(|spec| self.engine.run().log.stop_of(&spec.id).is_some()).count();
+        loop {
+            let known = stopped();
+            let proposed = self.criticise().await?;
+            if stopped() == known {
+                return Ok(proposed);
+            }
+        }
+    }
+
+    async fn criticise(&self) -> Result<Vec<Proposed>> {
         let engine = self.engine;
         let has_summary = |id: &Id| {
             engine.run().journals[engine.tag()]
@@ -78,22 +91,36 @@ impl Review<'_, '_> {
         if digest.is_empty() { "(no unit finished)".to_owned() } else { digest.trim_end().to_owned() }
     }
 
-    /// Runs a released verifier or critic with the prompt that it had. Returns any gaps that it proposes.
+    /// Runs a released checker with the prompt that it had. Returns any gaps that it proposes.
     pub(super) async fn again(&self, id: &Id) -> Result<Vec<Proposed>> {
         let (engine, dir) = (self.engine, self.engine.dir());
-        let earlier = {
+        let (earlier, claim) = {
             let run = engine.run();
             let starts = run.journals.iter().filter(|(tag, _)| *tag != engine.tag());
             let starts = starts
                 .filter_map(|(tag, journal)| Some((tag.clone(), journal.attempts.get(id)?.start.clone()?)));
-            starts.max_by_key(|(_, start)| start.at)
+            let claim = id.verifies().and_then(|(unit, n)| {
+                let claim = run.attempt(unit)?.1.claims().nth(n.checked_sub(1)?)?;
+                Some((run.work.get(unit)?.clone(), claim.to_owned(), n))
+            });
+            (starts.max_by_key(|(_, start)| start.at), claim)
         };
+        // Its unit has run again since, or it never started: the claim that now has its number gets a first test.
+        if let Some((spec, claim, n)) = claim
+            && earlier.as_ref().is_none_or(|(_, start)| start.claim.as_ref() != Some(&claim))
+        {
+            return self.verifier(&spec, &claim, n).await.map(|_| Vec::new());
+        }
         let Some((tag, start)) = earlier else { return Ok(Vec::new()) };
         let prompt = dir.need_text(
             &layout::prompt(&tag, id),
             "Restore the prompt; a checker runs again only unchanged",
         )?;
         let prompt = prompt.replace(&layout::scratch(&tag, id), &layout::scratch(engine.tag(), id));
+        if super::faithfulness::is_checker(id) {
+            let job = Job { about: start.about, ..Job::new(id.clone(), &self.roles.faithfulness, prompt) };
+            return self.check_entries(job).await.map(|()| Vec::new());
+        }
         let role = if id.class() == Class::Verifier { &self.roles.verifier } else { &self.roles.critic };
         // A critic whose group holds a stopped unit is here only because the owner released it by name.
         let (about, reads) =

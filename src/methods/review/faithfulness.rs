@@ -13,6 +13,10 @@ use crate::runner::Job;
 /// Questions for each checker.
 const GROUP: usize = 20;
 
+pub(super) fn is_checker(id: &Id) -> bool {
+    id.starts_with("X-faithfulness-")
+}
+
 impl Review<'_, '_> {
     /// Brings the batch up to date, and has each open entry checked that no launch has had checked.
     pub(super) async fn faithfulness(&self) -> Result<()> {
@@ -37,7 +41,7 @@ impl Review<'_, '_> {
             // An entry about such a checker would call for another, without end.
             let is_checkable = |subject: &Subject| {
                 !matches!(subject, Subject::Decision { .. } | Subject::Other { .. })
-                    && !subject.unit().is_some_and(|id| id.starts_with("X-faithfulness-"))
+                    && !subject.unit().is_some_and(is_checker)
             };
             let ids = questions
                 .filter(|question| is_checkable(&question.subject))
@@ -52,45 +56,47 @@ impl Review<'_, '_> {
                 (text::join(about.iter().map(|id| format!("QUESTION {id}")), "\n"), engine.dir().join(BATCH));
             let stopped = if stopped.is_empty() { "(none)" } else { &stopped };
             let job = self.checker(
-                id.clone(),
+                id,
                 role,
                 role.name,
                 &[("entries", &entries), ("stopped", stopped), ("batch", &batch.to_string_lossy())],
             )?;
-            let Some(found) =
-                engine.agent(Job { about: about.clone(), ..job }).await.summary::<Faithfulness>()
-            else {
-                return Ok(());
-            };
-            engine.change(|lock, _| {
-                for correction in
-                    found.corrections.iter().filter(|correction| about.iter().any(|id| **id == correction.id))
-                {
-                    actions::batch::annotate(
-                        lock,
-                        &correction.id,
-                        &format!("Checker correction, from {id}: {}", correction.correction),
-                    )?;
-                }
-                if !found.missing.is_empty() {
-                    let title = format!("Open items that {id} found in no question");
-                    let context = [String::new()].into_iter().chain(found.missing).collect();
-                    actions::batch::add(
-                        lock,
-                        &Draft {
-                            title,
-                            context,
-                            evidence: vec![Place::file(id.report_name())],
-                            ..Draft::default()
-                        },
-                    )?;
-                }
-                Ok(())
-            })
+            self.check_entries(Job { about, ..job }).await
         };
         engine
             .all(None, self.groups(role.name, |start| &start.about, &unchecked, GROUP).into_iter().map(check))
             .await;
         Ok(())
+    }
+
+    /// Runs one checker, and puts what it finds beside the entries that it was about.
+    pub(super) async fn check_entries(&self, job: Job) -> Result<()> {
+        let (engine, id, about) = (self.engine, job.id.clone(), job.about.clone());
+        let Some(found) = engine.agent(job).await.summary::<Faithfulness>() else { return Ok(()) };
+        engine.change(|lock, _| {
+            for correction in
+                found.corrections.iter().filter(|correction| about.iter().any(|id| **id == correction.id))
+            {
+                actions::batch::annotate(
+                    lock,
+                    &correction.id,
+                    &format!("Checker correction, from {id}: {}", correction.correction),
+                )?;
+            }
+            if !found.missing.is_empty() {
+                let title = format!("Open items that {id} found in no question");
+                let context = [String::new()].into_iter().chain(found.missing).collect();
+                actions::batch::add(
+                    lock,
+                    &Draft {
+                        title,
+                        context,
+                        evidence: vec![Place::file(id.report_name())],
+                        ..Draft::default()
+                    },
+                )?;
+            }
+            Ok(())
+        })
     }
 }

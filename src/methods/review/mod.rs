@@ -8,7 +8,7 @@ mod plan;
 mod roles;
 mod units;
 
-pub use plan::{Launch, next_target};
+pub use plan::{Afterwards, Launch, afterwards, next_target};
 use roles::Roles;
 
 use crate::actions::prompt::Prompter;
@@ -19,6 +19,7 @@ use crate::rules::questions::Questions;
 use crate::rules::{holds, pilot};
 use crate::rundir::journal::Start;
 use crate::rundir::specs::Spec;
+use crate::rundir::sums::Record;
 use crate::rundir::{Class, Id, Result, Run, RunDir, text};
 use crate::runner::{Engine, Job, Role};
 
@@ -44,6 +45,7 @@ struct Review<'e, 'a> {
 
 /// Refuses a launch that the brief, a template, the repository or the pilot stands in the way of.
 fn ready(dir: &RunDir, run: &Run, new_cluster: Option<&str>, units: &[Id]) -> Result<()> {
+    Roles::new()?.check_names(&run.config)?;
     actions::check::brief(dir, run)?.passed()?;
     Prompter::load(dir, &run.config)?.check(units.iter().filter_map(|id| run.work.get(id)))?;
     if let Some(path) = run.config.repo.as_ref().filter(|_| repo::is_recorded(dir)) {
@@ -83,6 +85,7 @@ pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
     review.faithfulness().await?;
     engine.change(|lock, run| {
         actions::batch::update_with(lock, run)?;
+        [Record::Inputs, Record::Work].iter().try_for_each(|record| record.verify(lock).map(drop))?;
         let changed =
             run.config.repo.as_ref().map(|path| repo::compare_after(lock, path, engine.tag())).transpose()?;
         Checked { faults: changed.unwrap_or_default(), notes: Vec::new() }.passed()

@@ -1,12 +1,13 @@
 //! What the next launch of a review is: a resumed one, or a cluster with the checkers that have been released.
 
 use super::super::{Target, cost_line};
-use super::gaps;
+use super::{faithfulness, gaps};
 use crate::actions;
 use crate::rules::drafts::listing;
 use crate::rules::launch::{self, Bars, Reported};
-use crate::rules::questions::Questions;
+use crate::rules::questions::{Question, Questions};
 use crate::rules::release::{self, Vouched};
+use crate::rules::{budget, pilot, states, steps};
 use crate::rundir::journal::Journal;
 use crate::rundir::log::Kind;
 use crate::rundir::specs::Cluster;
@@ -23,6 +24,8 @@ pub struct Launch {
     gap_sets: Vec<Tag>,
     barred: Vec<(Id, Error)>,
     skipped: Vec<Id>,
+    /// How many units each other cluster has that could run.
+    later: Vec<usize>,
 }
 
 fn unfinished(run: &Run) -> impl Iterator<Item = (&Tag, &Journal)> {
@@ -44,13 +47,20 @@ fn rerun_tag(run: &Run, questions: &Questions, id: &Id) -> Option<Tag> {
         .cloned()
 }
 
-/// The verifiers and critics that had no result, are released, and have a saved prompt.
-fn released_checkers(dir: &RunDir, run: &Run, questions: &Questions) -> Vec<Id> {
+/// The checkers that had no result, are released, and can be given a prompt.
+///
+/// A verifier whose unit is among `units` is left to that unit, which has yet to make its claims.
+fn released_checkers(dir: &RunDir, run: &Run, questions: &Questions, units: &[Id]) -> Vec<Id> {
+    let has_prompt = |id: &Id| match run.attempt(id) {
+        Some((tag, attempt)) => attempt.summary().is_none() && dir.join(layout::prompt(tag, id)).exists(),
+        None => states::claim(run, id).is_some(),
+    };
     let is_due = |id: &&Id| {
-        (id.class() == Class::Verifier || id.critic_tag().is_some())
-            && run.journals.keys().any(|tag| dir.join(layout::prompt(tag, id)).exists())
+        let unit = id.verifies().map(|(unit, _)| Id::new(unit));
+        (unit.is_some() || id.critic_tag().is_some() || faithfulness::is_checker(id))
+            && has_prompt(id)
             && !is_taken(run, id)
-            && run.attempt(id).is_some_and(|(_, attempt)| attempt.summary().is_none())
+            && unit.is_none_or(|unit| !units.contains(&unit) && !is_taken(run, &unit))
             && release::rerun_check(run, questions, id).is_ok()
     };
     let mut ids: Vec<Id> = run.log.ids().filter(is_due).cloned().collect();
@@ -64,11 +74,13 @@ impl Launch {
         let launch = Self::choose(dir, run, target)?;
         if launch.is_empty() {
             let why = launch.barred.first().map(|(_, why)| format!(": {}", why.problem)).unwrap_or_default();
-            let remedy = "Answer the open questions, or see where the job stands with `unitboard status`";
-            return Err(Error::refused(format!("nothing is left to launch{why}"), remedy));
+            return Err(Error::refused(format!("nothing is left to launch{why}"), when_idle(run)));
         }
-        super::ready(dir, run, launch.cluster.as_deref().filter(|_| !launch.is_resumed), &launch.units)?;
-        Ok(launch)
+        launch.ready(dir, run).map(|()| launch)
+    }
+
+    fn ready(&self, dir: &RunDir, run: &Run) -> Result<()> {
+        super::ready(dir, run, self.cluster.as_deref().filter(|_| !self.is_resumed), &self.units)
     }
 
     fn is_empty(&self) -> bool {
@@ -99,8 +111,7 @@ impl Launch {
         };
         let has_work =
             |cluster: &&std::sync::Arc<Cluster>| cluster.specs.iter().any(|spec| can_run(&spec.id));
-        let pilot =
-            crate::rules::pilot::cluster(run, None).and_then(|pilot| run.work.cluster(&pilot.file)).ok();
+        let pilot = pilot::cluster(run, None).and_then(|pilot| run.work.cluster(&pilot.file)).ok();
         let cluster = named.or_else(|| pilot.into_iter().chain(&run.work.clusters).find(has_work));
         let reserved = || cluster?.specs.iter().find_map(|spec| rerun_tag(run, &questions, &spec.id));
         let tag = target.tag.clone().or_else(reserved).unwrap_or_else(|| launch::fresh_tag(run));
@@ -114,11 +125,15 @@ impl Launch {
         }
         let units: Vec<Id> =
             plan.runs.iter().map(|spec| spec.id.clone()).filter(|id| !is_taken(run, id)).collect();
+        let others =
+            run.work.clusters.iter().filter(|other| cluster.is_none_or(|cluster| cluster.file != other.file));
+        let later = others.map(|other| other.specs.iter().filter(|spec| can_run(&spec.id)).count());
         Ok(Self {
+            later: later.filter(|&units| units > 0).collect(),
             is_resumed: false,
             cluster: cluster.filter(|_| !units.is_empty()).map(|cluster| cluster.name().to_owned()),
+            checkers: released_checkers(dir, run, &questions, &units),
             units,
-            checkers: released_checkers(dir, run, &questions),
             gap_sets: gaps::awaiting(run, &questions, &bars, &tag),
             barred: plan.barred.into_iter().map(|(id, why)| (id.clone(), why)).collect(),
             skipped: plan.skipped.into_iter().cloned().collect(),
@@ -147,29 +162,38 @@ impl Launch {
             gap_sets: Vec::new(),
             barred: waiting.filter_map(|id| Some((id.clone(), bars.on(id)?.clone()))).collect(),
             skipped: Vec::new(),
+            later: Vec::new(),
         })
     }
 
     pub fn preview(&self, run: &Run) -> Vec<String> {
         let (units, limits) = (self.units.len(), &run.config.limits);
-        let critics = units.div_ceil(limits.critic_group) + usize::from(units > 0);
+        let critics_for = |units: usize| units.div_ceil(limits.critic_group) + usize::from(units > 0);
         let summaries = run
             .journals
             .values()
             .flat_map(|journal| &journal.attempts)
-            .filter(|(id, _)| id.class() == Class::Unit);
+            .filter(|(id, attempt)| id.class() == Class::Unit && attempt.summary().is_some());
         let (ended, claims) = summaries
             .fold((0, 0), |(ended, claims), (_, attempt)| (ended + 1, claims + attempt.claims().count()));
         // Before any unit has ended, one claim for every two units is the guess.
-        let verifiers = if ended == 0 { units.div_ceil(2) } else { (units * claims).div_ceil(ended) };
+        let verifiers_for =
+            |units: usize| if ended == 0 { units.div_ceil(2) } else { (units * claims).div_ceil(ended) };
+        let (verifiers, critics) = (verifiers_for(units), critics_for(units));
+        let agents = match units {
+            0 => "checkers only".to_owned(),
+            _ => format!(
+                "{}, about {}, {}",
+                text::count(units, "unit"),
+                text::count(verifiers, "verifier"),
+                text::count(critics, "critic")
+            ),
+        };
         let mut lines = vec![format!(
-            "{} {}{}: {}, about {}, {}, {} at once.",
+            "{} {}{}: {agents}, {} at once.",
             if self.is_resumed { "Resume" } else { "Launch" },
             self.tag,
             self.cluster.as_ref().map(|name| format!(", cluster {name}")).unwrap_or_default(),
-            text::count(units, "unit"),
-            text::count(verifiers, "verifier"),
-            text::count(critics, "critic"),
             limits.agents,
         )];
         let lists = [
@@ -188,6 +212,17 @@ impl Launch {
             run,
             &[("unit", units), ("verifier", verifiers + self.checkers.len()), ("critic", critics)],
         ));
+        if !self.later.is_empty() {
+            let (units, critics) =
+                (self.later.iter().sum(), self.later.iter().map(|&units| critics_for(units)).sum());
+            let roles = [("unit", units), ("verifier", verifiers_for(units)), ("critic", critics)];
+            lines.push(format!(
+                "Left for later launches: {} in {}, estimated at {}.",
+                text::count(units, "unit"),
+                text::count(self.later.len(), "cluster"),
+                budget::estimate_roles(run, &roles)
+            ));
+        }
         lines
     }
 
@@ -201,4 +236,53 @@ impl Launch {
 pub fn next_target(dir: &RunDir) -> Result<Option<Target>> {
     let target = Target::default();
     Ok((!Launch::choose(dir, &crate::board::read(dir)?, &target)?.is_empty()).then_some(target))
+}
+
+/// What to do when nothing can be launched.
+fn when_idle(run: &Run) -> String {
+    let questions = Questions::of(run);
+    let has_step = |question: &&Question| {
+        steps::next(run, &questions, question).is_some_and(|step| step != steps::Step::Confirm)
+    };
+    let bars = Bars::of(run, &questions, Vouched::No).unwrap_or_default();
+    let is_unaccounted = |id: &&Id| run.report(id).is_none() && run.log.of(id).next().is_none();
+    let mut unaccounted = run.work.specs().map(|spec| &spec.id).filter(is_unaccounted);
+    let barred = unaccounted.find_map(|id| Some((id, bars.on(id)?)));
+    match text::join(questions.all.iter().filter(has_step).map(|question| &question.id), " ") {
+        ids if !ids.is_empty() => format!("Act on the owner's answers with `unitboard next {ids}`"),
+        _ if questions.all.iter().any(Question::needs_owner) => {
+            "Have the owner answer the open questions, which `unitboard status` lists".to_owned()
+        }
+        _ => barred.map_or("Run `unitboard check`, then `unitboard coverage`".to_owned(), |(id, why)| {
+            format!(
+                "{id} may not run, since {}. {}. To leave it out, run `unitboard hold {id}`",
+                why.problem, why.remedy
+            )
+        }),
+    }
+}
+
+/// Where a job stands once a launch has finished.
+pub enum Afterwards {
+    /// Another launch may start.
+    Ready,
+    /// There is more to launch, once this is put right.
+    Waits(Error),
+    /// Nothing is left to launch, and this is what to do.
+    Idle(String),
+}
+
+pub fn afterwards(dir: &RunDir, run: &Run) -> Result<Afterwards> {
+    let launch = Launch::choose(dir, run, &Target::default())?;
+    if launch.is_empty() {
+        return Ok(Afterwards::Idle(when_idle(run)));
+    }
+    let first = pilot::cluster(run, None)?;
+    if launch.cluster.is_some() && pilot::is_spent(run, first) {
+        let remedy = "Find out why, then run `unitboard launch` to pilot again";
+        return Ok(Afterwards::Waits(
+            Error::refused("the pilot left no whole report", remedy).in_file(&first.file),
+        ));
+    }
+    Ok(launch.ready(dir, run).map_or_else(Afterwards::Waits, |()| Afterwards::Ready))
 }

@@ -4,8 +4,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::rules::gaps::Proposed;
+use crate::rundir::config::Config;
 use crate::rundir::gaps::Reading;
-use crate::rundir::{Id, Result};
+use crate::rundir::layout::CONFIG;
+use crate::rundir::{Error, Id, Result};
 use crate::runner::Role;
 
 pub struct Roles {
@@ -55,6 +57,17 @@ impl Roles {
                 "faithfulness",
                 json!({"corrections": rows(json!({"id": string, "correction": text(600)})), "missing": list(text(600))}),
             )?,
+        })
+    }
+
+    /// Refuses a `[roles.NAME]` that no agent has, since the work meant for it would go to another.
+    pub fn check_names(&self, config: &Config) -> Result<()> {
+        let Self { unit, verifier, critic, overlap, marker, second_read, faithfulness } = self;
+        let names =
+            [unit, verifier, critic, overlap, marker, second_read, faithfulness].map(|role| role.name);
+        config.roles.keys().find(|name| !names.contains(&name.as_str())).map_or(Ok(()), |name| {
+            let remedy = format!("Use one of: {}", names.join(", "));
+            Err(Error::refused(format!("a review has no role {name:?}"), remedy).in_file(CONFIG))
         })
     }
 }

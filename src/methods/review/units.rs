@@ -76,7 +76,7 @@ impl Review<'_, '_> {
         })
     }
 
-    async fn verifier(&self, spec: &Spec, claim: &str, n: usize) -> Result<Ended> {
+    pub(super) async fn verifier(&self, spec: &Spec, claim: &str, n: usize) -> Result<Ended> {
         let (scope, report) = (self.prompter.scope(spec)?, self.engine.dir().report(&spec.id));
         let values = [
             ("unit", &*spec.id),

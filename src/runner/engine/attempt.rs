@@ -254,16 +254,21 @@ impl Engine<'_> {
         if unlogged(&self.run()).is_none() {
             return Ok(());
         }
+        let because = |why: &str| format!("  {}", crate::rundir::text::one_line(why));
         let lines = self.change(|lock, run| match unlogged(run) {
-            Some(Outcome::Stop { .. }) => {
+            Some(Outcome::Stop { why, .. }) => {
                 let role = run
                     .attempt(id)
                     .and_then(|(_, attempt)| attempt.start.as_ref())
                     .map(|start| start.role.clone());
-                Ok(actions::log::stop_with(lock, run, id, role.as_deref())?.lines)
+                let mut lines = actions::log::stop_with(lock, run, id, role.as_deref())?.lines;
+                lines.insert(1, because(&why));
+                Ok(lines)
             }
-            Some(_) => Ok(vec![actions::log::no_result_with(lock, run, id)?.0]),
-            None => Ok(Vec::new()),
+            Some(Outcome::Transient { why, .. } | Outcome::Undetermined { why, .. }) => {
+                Ok(vec![actions::log::no_result_with(lock, run, id)?.0, because(&why)])
+            }
+            _ => Ok(Vec::new()),
         })?;
         lines.iter().for_each(|line| self.say(line));
         Ok(())

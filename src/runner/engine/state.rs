@@ -66,7 +66,13 @@ impl Claim {
                 .iter()
                 .try_for_each(|folder| fs::create_dir_all(lock.join(&name).with_file_name(folder)))
         };
-        open().at_path(&name)?;
+        open().at_path(&name).inspect_err(|_| {
+            // An empty journal would use the tag up.
+            if file.metadata().is_ok_and(|found| found.len() == 0) {
+                let path = lock.join(&name);
+                let _ = fs::remove_file(&path).and_then(|()| fs::remove_dir(path.with_file_name("")));
+            }
+        })?;
         crate::runner::control::lift_pause(lock, tag)?;
         Ok(Self { dir: RunDir::clone(lock), tag: tag.clone(), file })
     }

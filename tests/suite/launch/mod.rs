@@ -3,6 +3,8 @@
 mod budget;
 mod crashes;
 mod demo;
+mod pilot;
+mod released;
 mod review;
 mod stops;
 

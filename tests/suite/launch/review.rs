@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{gap, job, sorted, started, units};
+use super::{gap, in_background, job, open_gate, sorted, started, units};
+use crate::support::wait_until;
 
 #[test]
 fn a_cluster_runs_end_to_end_and_no_gap_runs_in_it() {
@@ -39,18 +40,6 @@ fn a_cluster_runs_end_to_end_and_no_gap_runs_in_it() {
     assert_eq!(run.warnings(), "");
     run.ok(&["ledger", "--strict"]);
     run.refused(&["launch"], 1, "nothing is left to launch");
-}
-
-#[test]
-fn the_other_clusters_wait_until_the_pilot_is_read() {
-    let run = job(units(3), "", "");
-    run.write("specs/b.json", r#"[{"kind":"issue","id":"W1","n":9}]"#);
-    run.record();
-    run.ok(&["launch"]);
-    run.refused(&["launch"], 1, "0 of the 2 pilot reports");
-    run.ok(&["pilot", "--read", "U1", "U3"]);
-    run.ok(&["launch", "--all"]);
-    assert_eq!(started(&run, "W"), ["W1"]);
 }
 
 #[test]
@@ -119,4 +108,37 @@ fn a_program_that_cannot_start_burns_no_unit() {
     run.write("unitboard.toml", settings);
     run.ok(&["launch"]);
     assert_eq!(sorted(started(&run, "U")), "U1 U2 U3");
+}
+
+#[test]
+fn an_input_that_an_agent_changes_is_named_by_its_own_launch() {
+    let run = job(units(1), "", "U1) echo more >> \"$UNITBOARD_RUN_DIR/mechanical/changelog.md\" ;;");
+    let ran = run.run(&["launch"]);
+    assert!(ran.code == 1 && ran.stderr.contains("changed since the freeze"), "{ran:?}");
+}
+
+#[test]
+fn a_role_adjusts_the_jobs_agent_and_a_mistyped_one_is_refused() {
+    let run = job(units(1), "[roles.unti]\nenv = { stop = \"reviewer\" }", "");
+    run.refused(&["launch"], 1, "a review has no role \"unti\"");
+    run.write("unitboard.toml", run.read("unitboard.toml").replace("unti", "unit"));
+    // Checked ahead of the launch, which would otherwise start the default agent.
+    let config = unitboard::rundir::config::Config::read(&run.dir()).unwrap();
+    assert_eq!(config.agent_for("unit").kind, config.agent.kind);
+    run.ok(&["launch"]);
+    assert_eq!(run.row("U1")["state"], "stopped");
+}
+
+#[test]
+fn a_unit_stopped_while_its_critic_waits_leaves_the_rest_of_the_group_read() {
+    let run = job(units(4), "agents = 1\ncritic_group = 2", "X-accuracy-R1-1) wait_for go ;;");
+    let mut launcher = in_background(&run, &["launch"]);
+    wait_until("a critic starts", || !started(&run, "X-").is_empty());
+    run.refused(&["no-result", "X-accuracy-R1-1"], 1, "is running");
+    run.ok(&["stop", "U3"]);
+    open_gate(&run, "go");
+    assert!(launcher.wait().unwrap().success());
+    let prompt = run.read("runs/R1/prompts/X-accuracy-R1-2.md");
+    assert!(prompt.contains("UNIT U4") && !prompt.contains("UNIT U3"), "{prompt}");
+    assert_eq!(started(&run, "X-completeness").len(), 1);
 }

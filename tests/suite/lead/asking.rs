@@ -179,3 +179,32 @@ fn the_batch_check_names_each_fault() {
     run.write("OWNER-QUESTIONS.md", format!("{batch}\n- **B9. STOP-1, unit CL1.0-01.** Again.\n"));
     run.refused(&["batch", "--check"], 1, "B9 asks what an earlier entry asks");
 }
+
+#[test]
+fn a_late_stop_marks_the_gaps_that_name_its_unit_even_those_approved_by_id() {
+    let run = small_job();
+    let gap = |n: u32| json!({"id": format!("G-R1-{n}"), "topic": "api", "question": format!("Was CL1.0-0{n} right?"), "covers_held": false});
+    super::import(&run, &super::returned("R1", json!({"gaps_for_owner": [gap(1), gap(2)]})));
+    outside(&run, "read.tsv", "G-R1-1\tCLEAR\nG-R1-2\tCLEAR\n");
+    run.ok(&["gaps", "mark", "R1"]);
+    run.ok(&["gaps", "second-read", "R1", "read.tsv"]);
+    run.ok(&["answer", "GAPS:R1:api", "-o", "b", "--ids", "G-R1-1", "G-R1-2"]);
+    has(&run.ok(&["stop", "CL1.0-01"]), &["now marked: G-R1-1"]);
+    run.log(&["STOP-2 unit=CL1.0-02"]);
+    run.ok(&["gaps", "second-read", "R1", "read.tsv"]);
+    run.refused(&["gaps", "derive", "R1"], 1, "G-R1-2 is marked");
+}
+
+#[test]
+fn next_takes_several_questions_whose_gaps_one_step_derives() {
+    let run = small_job();
+    let gap = |n: u32| json!({"id": format!("G-R1-{n}"), "topic": format!("t{n}"), "question": "So?", "covers_held": false});
+    super::import(&run, &super::returned("R1", json!({"gaps_for_owner": [gap(1), gap(2)]})));
+    outside(&run, "read.tsv", "G-R1-1\tCLEAR\nG-R1-2\tCLEAR\n");
+    run.ok(&["gaps", "mark", "R1"]);
+    run.ok(&["gaps", "second-read", "R1", "read.tsv"]);
+    run.ok(&["batch"]);
+    ["B1", "B2"].iter().for_each(|question| drop(run.ok(&["answer", question, "-o", "a"])));
+    run.refused(&["next", "B1", "B9"], 1, "B9");
+    has(&run.ok(&["next", "B1", "B2"]), &["G-R1-1, G-R1-2"]);
+}

@@ -34,7 +34,7 @@ fn a_late_stop_reaches_the_statement_and_claims_stay_text() {
         "Coverage is partial",
         "2 of 3 units",
         "whole report counts as reported, and is not used",
-        "Not covered: cl:2",
+        "Not covered: CHANGELOG.md line 2.",
         "Read it as clean: V-CL1.0-01-1, X-accuracy-R1-1",
         "## Findings confirmed\n\nNone.",
         "left unverified (1)",
@@ -126,4 +126,30 @@ fn the_skill_cites_only_commands_and_flags_that_exist() {
         cited += 1;
     }
     assert!(cited > 10);
+}
+
+#[test]
+fn the_statement_has_what_the_critics_corrected_and_missed_and_what_units_left_open() {
+    let run = small_job();
+    ["CL1.0-01", "CL1.0-02", "X-accuracy-R1-1"].iter().for_each(|id| run.write(&format!("{id}.txt"), WHOLE));
+    let units = json!([{"unit": "CL1.0-01", "non_benign": [], "open": ["None.", "who calls it"]}]);
+    let critics = json!([{"report": "X-accuracy-R1-1.txt", "corrections": ["line 2 is *not* benign"]}]);
+    import(&run, &returned("R1", json!({"units": units, "critics": critics})));
+    let words = [
+        "critics (1)\n\n- line 2 is \\*not\\* benign (X-accuracy-R1-1)",
+        "could not determine (1)\n\n- CL1.0-01: who calls it",
+        "having read these reports: CL1.0-02.",
+    ];
+    has(&run.ok(&["coverage"]), &words);
+    run.ok(&["stop", "X-accuracy-R1-1"]);
+    let statement = run.ok(&["coverage"]);
+    assert!(!statement.contains("Corrections") && statement.contains("these reports: CL1.0-01, CL1.0-02."));
+}
+
+#[test]
+fn a_report_written_after_its_stop_fails_the_check() {
+    let run = small_job();
+    run.ok(&["stop", "CL1.0-01"]);
+    run.write("CL1.0-01.txt", WHOLE);
+    has(&run.run(&["check"]).stdout, &["FAIL every stop", "UNIT-LOG.txt:1: CL1.0-01 had written nothing"]);
 }

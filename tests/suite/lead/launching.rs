@@ -75,7 +75,7 @@ fn the_pilot_passes_once_it_has_run_and_two_reports_are_read_as_they_are() {
     run.refused(&["pilot"], 1, "have not finished: V-CL1.0-01-1");
     run.write("V-CL1.0-01-1.txt", "VERDICT: REFUTED\n");
     run.append("CL1.0-01.txt", "More.\n");
-    run.refused(&["pilot"], 1, "1 of the 2 pilot reports");
+    run.refused(&["pilot"], 1, "needs 2 reports read, and has 1");
 }
 
 #[test]
@@ -126,4 +126,13 @@ fn a_stop_of_the_leads_drafting_moves_the_partial_and_holds_what_is_named() {
         &["B1. STOP-1, unit lead", "partials/lead-STOP-1-notes.md", "B2. STOP-2"],
     );
     has(&run.ok(&["ledger"]), &["stopped=0 held=1"]);
+}
+
+#[test]
+fn the_launch_list_names_a_stop_that_its_specs_cannot_be_compared_with() {
+    let run = Scratch::with_specs(
+        json!([{"kind": "cl", "id": "A", "lines": [2]}, {"kind": "issue", "id": "B", "n": 1}]),
+    );
+    run.ok(&["stop", "A"]);
+    has(&run.run(&["list", "a"]).stderr, &["compare some of these specs with STOP-1 (A)"]);
 }

@@ -173,3 +173,17 @@ fn the_brief_and_the_templates_are_checked() {
     run.refused(&["brief"], 1, "templates/cl.md:2: there is no placeholder {{line}}");
     run.refused(&["prompt", "CL1.0-01"], 1, "templates/cl.md:2");
 }
+
+#[test]
+fn a_file_that_git_tracks_is_frozen_whatever_an_ignore_file_says() {
+    let run = Scratch::empty();
+    for (name, text) in
+        [("gen/a.rs", ""), ("gen/b.rs", ""), ("c.rs", ""), (".gitignore", "gen"), (".ignore", "c.rs")]
+    {
+        outside(&run, &format!("repo/{name}"), text);
+    }
+    super::git(&run, &["init", "-q"]);
+    super::git(&run, &["add", "-f", "gen/a.rs"]);
+    run.ok(&["init", "run", "--repo", "repo", "--files", "*.rs"]);
+    assert_eq!(ids(&specs(&run, "files")), ["IT-c.rs", "IT-gen_a.rs"]);
+}
