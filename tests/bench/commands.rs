@@ -11,7 +11,7 @@ use crate::{heading, median, peer, row, time};
 const SAMPLES: usize = 7;
 
 /// `{n}` is a pending unit, another for each sample. Each line leaves the run as the next needs it.
-const LINES: [&str; 18] = [
+const LINES: [&str; 21] = [
     "ledger",
     "status",
     "status --json",
@@ -28,8 +28,11 @@ const LINES: [&str; 18] = [
     "release {n} --by owner",
     "no-result {n}",
     "stop {n}",
-    "answer B1 --option c",
     "restore",
+    "next",
+    "pilot",
+    "derive cl --dry-run",
+    "answer B2",
 ];
 
 pub fn each(runs: &[(Shape, Scratch)]) {
@@ -57,17 +60,11 @@ pub fn each(runs: &[(Shape, Scratch)]) {
             };
             Some(median((1..=SAMPLES).map(sample).collect()))
         };
-        row(
-            &format!(
-                "`{}`",
-                line.split(' ')
-                    .filter(|word| !word.contains(char::is_numeric))
-                    .take(2)
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            ),
-            runs.iter().map(of_run),
-        );
+        let is_name = |word: &&str| !word.contains(|c: char| c.is_numeric() || "{.".contains(c));
+        let name: Vec<_> = line.split(' ').take_while(is_name).collect();
+        let flag =
+            ["--dry-run", "--option"].into_iter().find(|flag| line.contains(flag) && !name.contains(flag));
+        row(&format!("`{}`", [name, Vec::from_iter(flag)].concat().join(" ")), runs.iter().map(of_run));
     }
 }
 

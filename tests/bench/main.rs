@@ -1,6 +1,6 @@
 //! Times the built program beside its peers, and prints Markdown tables.
 //!
-//! `cargo bench -- commands screen pager launch freeze` runs the named parts, and all of them by default.
+//! `cargo bench -- commands screen churn pager launch freeze` runs the named parts, and all of them by default.
 //! `LEDGER_SNIPPET` may name a program that runs the procedure's shell ledger in the current directory.
 #![allow(clippy::unwrap_used)]
 
@@ -32,8 +32,12 @@ fn main() {
             screen::dashboard(&runs);
         }
     }
-    let alone: [(&str, fn()); 3] =
-        [("pager", screen::pager), ("launch", commands::launch), ("freeze", commands::freeze)];
+    let alone: [(&str, fn()); 4] = [
+        ("churn", screen::churn),
+        ("pager", screen::pager),
+        ("launch", commands::launch),
+        ("freeze", commands::freeze),
+    ];
     alone.iter().filter(|(part, _)| wants(part)).for_each(|(_, time)| time());
 }
 

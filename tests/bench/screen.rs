@@ -130,6 +130,30 @@ pub fn dashboard(runs: &[(Shape, Scratch)]) {
     names.iter().enumerate().for_each(|(n, name)| row(name, figures.iter().map(|of_run| of_run[n])));
 }
 
+/// What 50 writes a second would do in an hour, done as fast as the screen follows.
+pub fn churn() {
+    let run = Shape::Units(10_000).make();
+    let mut terminal = open(terminal::unitboard(&run.home).arg(&run.run), "inputs ok").0;
+    let (log, mut prose) = (run.read("UNIT-LOG.txt"), Prose(3));
+    let after_minute = |minute: usize| {
+        for n in (0..3000).map(|n| (minute * 3000 + n) % 9000) {
+            let is_whole = n % 7 != minute % 7;
+            run.write(
+                &format!("U{n}.txt"),
+                if is_whole { prose.report("benign", n) } else { "VERDICT:".into() },
+            );
+            if n % 300 == 0 {
+                run.write("UNIT-LOG.txt", format!("{log}2026-11-03 HELD unit=U{n} reason=owner\n"));
+                rest(terminal.press(TOUR[n / 300 % 2]), 20);
+            }
+        }
+        heap_mb(terminal.pid())
+    };
+    let heaps: Vec<_> = (0..60).map(after_minute).collect();
+    heading(&["180,000 writes to 10,000 units", "a sixth of the way", "half way", "at the end"]);
+    row("heap, MB", [9, 29, 59].map(|minute| heaps[minute]));
+}
+
 pub fn pager() {
     let run = Scratch::with_units(&["U1"]);
     let block: String = (0..30).map(|n| Prose(n).report("benign", 1)).collect();

@@ -3,6 +3,7 @@
 
 mod agents;
 mod docs;
+mod fuzz;
 mod harm;
 mod investigate;
 mod launch;
