@@ -26,6 +26,7 @@ impl Repo {
         let path = real(&std::path::absolute(path).at_path(path)?);
         self.ensure_branch(branch, base).await?;
         let _turn = self.turn.lock().await;
+        self.follow_move(&path, branch)?;
         let admin = match self.admin_of(&path) {
             // git writes the index last, so without one the checkout was interrupted.
             Some(admin) if admin.join("index").exists() && path.is_dir() => admin,
@@ -51,6 +52,23 @@ impl Repo {
         let removing =
             move || doomed.iter().try_for_each(|(path, admin)| remove(path, admin)).map(|()| doomed.len());
         tokio::task::spawn_blocking(removing).await.at_path(&folder)?
+    }
+
+    /// Tells git where the worktree on `branch` is now, if the folder that held it has been moved or renamed.
+    fn follow_move(&self, path: &Path, branch: &Branch) -> Result<()> {
+        let (head, link) = (format!("ref: {}\n", branch.reference()), path.join(".git"));
+        let was_here = |(old, admin): &(PathBuf, PathBuf)| {
+            old.file_name() == path.file_name()
+                && !old.exists()
+                && fs::read_to_string(admin.join("HEAD")).is_ok_and(|found| found == head)
+        };
+        match self.worktrees().find(was_here).filter(|_| link.is_file() || !path.exists()) {
+            Some((_, admin)) => {
+                fs::write(admin.join("gitdir"), [link.as_os_str().as_encoded_bytes(), b"\n"].concat())
+                    .at_path(&admin)
+            }
+            None => Ok(()),
+        }
     }
 
     fn admin_of(&self, path: &Path) -> Option<PathBuf> {

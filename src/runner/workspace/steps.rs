@@ -98,9 +98,9 @@ impl<'e, 'a> Steps<'e, 'a> {
             let withheld = space.repo.withheld().await?;
             if !withheld.is_empty() {
                 let names = text::join(withheld.iter().take(NAMED).map(|path| path.display()), ", ");
-                let count = text::count(withheld.len(), "untracked path");
+                let more = if withheld.len() > NAMED { " and more" } else { "" };
                 engine.say(text::one_line(&format!(
-                    "It leaves out {count} with credentials or a repository: {names}"
+                    "It leaves out untracked credential files and repositories: {names}{more}"
                 )));
             }
             Ok(base)

@@ -75,8 +75,12 @@ impl Bench {
 
     /// Starts a launch, and returns once `marker` exists in the home folder.
     pub fn launch_until(&self, arguments: &[&str], marker: &str) -> Child {
-        let launcher =
-            self.command(&[&["launch"], arguments].concat()).stdout(Stdio::null()).spawn().unwrap();
+        let launcher = self
+            .command(&[&["launch"], arguments].concat())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         wait_until(marker, || self.home.join(marker).exists());
         launcher
     }

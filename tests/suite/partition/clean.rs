@@ -27,7 +27,7 @@ fn a_result_is_taken_as_the_launch_says_and_untracked_secrets_stay_out_of_git() 
         bench.sh(&format!("{pending}; echo made-up-secret > .env; git init -q inner"));
         let output = bench.ok(&["launch"]);
         assert!(
-            output.contains("a repository: .env, inner/") && output.contains("done b: it changed nothing"),
+            output.contains("repositories: .env, inner/") && output.contains("done b: it changed nothing"),
             "{output}"
         );
         assert_eq!(
@@ -62,4 +62,15 @@ fn a_new_run_in_an_old_ones_place_has_branches_of_its_own() {
         [bench.sh(&format!("git diff --name-only main {old}")), bench.changed("result")],
         ["a/new", ""]
     );
+}
+
+#[test]
+fn a_run_that_is_moved_keeps_its_worktrees() {
+    let mut bench = two("a) put a/half; exit 1 ;;");
+    bench.launch(&["1 of 2 scopes done"]);
+    let moved = bench.home.join("moved here");
+    std::fs::rename(&bench.run, &moved).unwrap();
+    bench.scratch.run = moved;
+    assert!(bench.ok(&["clean"]).contains("Removed 1 worktree."));
+    assert_eq!([bench.changed("scope-a"), bench.sh("git worktree list | wc -l")], ["a/half", "1"]);
 }

@@ -152,3 +152,16 @@ fn attempts_that_die_with_the_launch_still_count_as_spent() {
     bench.launch(&["NOT DONE"]);
     assert_eq!(bench.status()["launches"][0]["spent"]["dollars"], 2.0);
 }
+
+#[test]
+fn an_interrupt_during_a_test_fails_no_attempt() {
+    let test = "touch $HOME/testing; until [ -e $HOME/go ]; do sleep 0.05; done";
+    let arguments = ["--objective", "o", "--rounds", "1", "--test", test];
+    let bench = Bench::new("race.r1a1) put code ;; race.r1a2) put code 2 ;;").set_up("race", &arguments, "");
+    let mut launcher = bench.launch_until(&[], "testing");
+    bench.sh(&format!("kill -INT {}", launcher.id()));
+    bench.put("go", "");
+    launcher.wait().unwrap();
+    bench.launch(&["race.r1a1 won with 1 line"]);
+    assert_eq!(bench.read(RECORD).matches("| correct |").count(), 2);
+}
