@@ -112,7 +112,8 @@ def messages_events(request: Json, step: Step, key: str) -> list[Json]:
         block: Json = {"type": "tool_use", "id": f"toolu_{key}", "name": name, "input": {}}
         delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(given)}, "tool_use"
     else:
-        block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": json.dumps(given)}, "end_turn"
+        block = {"type": "text", "text": ""}
+        delta, reason = {"type": "text_delta", "text": json.dumps(given)}, "end_turn"
     usage = {"input_tokens": 10, "output_tokens": 1}
     message = {"type": "message", "id": f"msg_{key}", "role": "assistant", "model": request["model"], "content": []}
     return [
@@ -128,8 +129,8 @@ def messages_events(request: Json, step: Step, key: str) -> list[Json]:
 def responses_events(request: Json, step: Step, key: str) -> list[Json]:
     """A reply to Codex, which patches a file directly or, for some models, from a script."""
     if isinstance(step, tuple):
-        patch = "\n".join(["*** Begin Patch", f"*** Add File: {step[0]}", *(f"+{line}" for line in step[1].splitlines()),
-                           "*** End Patch"])
+        added = "".join(f"+{line}\n" for line in step[1].splitlines())
+        patch = f"*** Begin Patch\n*** Add File: {step[0]}\n{added}*** End Patch"
         item: Json = {"type": "custom_tool_call", "call_id": f"call_{key}", "name": "apply_patch", "input": patch}
         if '"name": "exec"' in json.dumps(request):
             item |= {"name": "exec", "input": f"await tools.apply_patch({json.dumps(patch)})"}
@@ -163,7 +164,8 @@ def mock_model(play: Callable[[str], Part]) -> Iterator[str]:
             self.send_response(200)
             self.send_header("content-type", "text/event-stream")
             self.end_headers()
-            self.wfile.write("".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events).encode())
+            for event in events:
+                self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
 
         def do_GET(self) -> None:
             # Codex asks for a WebSocket first, and on this reply uses HTTP at once.
