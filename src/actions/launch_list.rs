@@ -41,6 +41,7 @@ pub fn list(dir: &RunDir, cluster: &str, tag: Option<Tag>, vouched: Vouched) -> 
         ));
     }
     let plan = launch::plan(&run, &Questions::of(&run), &cluster, &tag, Reported::RunAgain, vouched)?;
+    super::log::refuse_stopped_reports(dir, &run, plan.runs.iter().map(|spec| &spec.id))?;
     for spec in &plan.runs {
         let refuse = |problem, remedy| Err(Error::refused(problem, remedy).in_file(&cluster.file));
         if let Pointers::Other { kind, .. } = &spec.pointers {

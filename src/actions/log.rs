@@ -10,7 +10,7 @@ use crate::rules::{launch, release, states};
 use crate::rundir::layout::{LOG, PARTIALS};
 use crate::rundir::log::{Kind, Log, NewEvent, Written};
 use crate::rundir::report::Report;
-use crate::rundir::{AtPath, Error, Id, Lock, Reason, Result, Run, RunDir, StopNo, Tag, today};
+use crate::rundir::{AtPath, Error, Id, Lock, Place, Reason, Result, Run, RunDir, StopNo, Tag, today};
 
 /// Appends events in one write, and brings `run`'s log up to date. Returns the lines.
 pub fn append(lock: &Lock, run: &mut Run, events: &[NewEvent]) -> Result<Vec<String>> {
@@ -162,8 +162,36 @@ pub fn no_result(dir: &RunDir, id: &Id) -> Result<(String, Option<String>)> {
     if is_running(&run, id) {
         let remedy = format!("Its launch logs how it ends; `unitboard stop {id}` ends it now");
         return Err(Error::refused(format!("{id} is running"), remedy));
+    } else if run.log.stop_of(id).is_none() {
+        refuse_unlogged_stop(&lock, "", id)?;
     }
     no_result_with(&lock, &mut run, id)
+}
+
+/// Refuses if what `id` wrote, now in `folder`, says that it was stopped.
+pub(super) fn refuse_unlogged_stop(dir: &RunDir, folder: &str, id: &Id) -> Result<()> {
+    let report = RunDir::open(dir.join(folder)).ok().and_then(|folder| Report::read(&folder, id));
+    report.and_then(|report| report.stopped_line()).map_or(Ok(()), |line| {
+        let name = std::path::Path::new(folder).join(id.report_name());
+        let error = Error::refused(
+            "it says STOPPED, and the log has no stop for it",
+            format!("Run `unitboard stop {id}`"),
+        );
+        Err(error.at(Place::line(name.to_string_lossy(), line)))
+    })
+}
+
+/// Refuses to run `units` again over a report, theirs or a verifier's, that says it was stopped.
+pub fn refuse_stopped_reports<'a>(
+    dir: &RunDir,
+    run: &Run,
+    units: impl IntoIterator<Item = &'a Id>,
+) -> Result<()> {
+    let again: foldhash::HashSet<&str> =
+        units.into_iter().filter(|id| run.report(id).is_some()).map(Id::as_str).collect();
+    let is_replaced = |id: &&Id| again.contains(id.verifies().map_or(id.as_str(), |(unit, _)| unit));
+    let mut replaced = run.reports.keys().filter(is_replaced).filter(|id| run.log.stop_of(id).is_none());
+    replaced.try_for_each(|id| refuse_unlogged_stop(dir, "", id))
 }
 
 pub fn no_result_with(lock: &Lock, run: &mut Run, id: &Id) -> Result<(String, Option<String>)> {

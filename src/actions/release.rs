@@ -30,6 +30,7 @@ pub fn release(dir: &RunDir, id: &Id, by: &str, vouched: Vouched) -> Result<Stri
 pub fn release_with(lock: &Lock, run: &mut Run, id: &Id, by: Release, vouched: Vouched) -> Result<String> {
     release::check(run, &Questions::of(run), id, &by, vouched)?;
     if let Release::Transient(path) = &by {
+        log::refuse_unlogged_stop(lock, layout::PARTIALS, id)?;
         shows_transient(lock, run, id, path, vouched)?;
     }
     let seen = run.log.of(id).count();

@@ -172,7 +172,8 @@ pub fn merge(tag: &Tag, mut proposed: Vec<Proposed>) -> Vec<Gap> {
             gaps.push(Gap {
                 id,
                 title,
-                topic: text::one_line(&topic),
+                // An empty topic could not be approved.
+                topic: text::one_line(if topic.trim().is_empty() { "other" } else { &topic }),
                 question,
                 priority,
                 covers_held,
@@ -181,4 +182,19 @@ pub fn merge(tag: &Tag, mut proposed: Vec<Proposed>) -> Vec<Gap> {
         }
     }
     gaps
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gap_with_no_topic_gets_one() {
+        let [title, topic, question] = ["Logs", " ", "Why?"].map(str::to_owned);
+        let gaps = merge(
+            &Tag::new("R1"),
+            vec![Proposed { title, topic, question, priority: 1, covers_held: false }],
+        );
+        assert_eq!(gaps[0].topic, "other");
+    }
 }

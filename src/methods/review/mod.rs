@@ -47,6 +47,7 @@ struct Review<'e, 'a> {
 fn ready(dir: &RunDir, run: &Run, new_cluster: Option<&str>, units: &[Id]) -> Result<()> {
     Roles::new()?.check_names(&run.config)?;
     actions::check::brief(dir, run)?.passed()?;
+    actions::log::refuse_stopped_reports(dir, run, units)?;
     Prompter::load(dir, &run.config)?.check(units.iter().filter_map(|id| run.work.get(id)))?;
     if let Some(path) = run.config.repo.as_ref().filter(|_| repo::is_recorded(dir)) {
         Checked { faults: repo::compare(dir, path)?, notes: Vec::new() }.passed()?;

@@ -181,7 +181,7 @@ impl Launch {
             |units: usize| if ended == 0 { units.div_ceil(2) } else { (units * claims).div_ceil(ended) };
         let (verifiers, critics) = (verifiers_for(units), critics_for(units));
         let agents = match units {
-            0 => "checkers only".to_owned(),
+            0 => "no new units".to_owned(),
             _ => format!(
                 "{}, about {}, {}",
                 text::count(units, "unit"),

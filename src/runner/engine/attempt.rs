@@ -211,18 +211,17 @@ impl Engine<'_> {
     fn conclude(&self, start: &Start, Finished { mut outcome, mut usage }: Finished) -> Result<()> {
         let id = &start.id;
         let report = Report::read(&self.dir, id);
-        if let (Outcome::Result { .. }, Some(report)) = (&outcome, &report) {
-            if report.stopped_line().is_some() {
-                outcome = Outcome::Stop {
-                    by: Stopper::Unnamed,
-                    why: "its report says STOPPED and its summary does not".to_owned(),
-                };
-            } else if id.class() == Class::Unit && !report.is_whole() {
-                outcome = Outcome::Undetermined {
-                    why: "its report has no OPEN: section".to_owned(),
-                    trouble: None,
-                };
+        match (&outcome, &report) {
+            (Outcome::Stop { .. }, _) | (_, None) => {}
+            // However it ended: a fault that follows a stop must not earn a re-run.
+            (_, Some(report)) if report.stopped_line().is_some() => {
+                outcome = Outcome::Stop { by: Stopper::Unnamed, why: "its report says STOPPED".to_owned() };
             }
+            (Outcome::Result { .. }, Some(report)) if id.class() == Class::Unit && !report.is_whole() => {
+                let why = "its report has no OPEN: section".to_owned();
+                outcome = Outcome::Undetermined { why, trouble: None };
+            }
+            _ => {}
         }
         // An agent that was cut off never said what it cost.
         if usage == Usage::default()

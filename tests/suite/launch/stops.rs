@@ -133,3 +133,25 @@ fn an_agent_past_its_time_limit_has_no_result() {
     run.ok(&["launch"]);
     assert!(run.row("U1")["state"] == "no-result" && run.read("OWNER-QUESTIONS.md").contains("time limit"));
 }
+
+#[test]
+fn a_report_that_says_stopped_is_a_stop_however_its_agent_ends() {
+    let arms = "U*) echo 'STOPPED: policy hook' > \"$UNITBOARD_REPORT\"; [ $id = U1 ] && exit 75; exit 3 ;;";
+    let run = job(units(2), "", arms);
+    run.ok(&["launch"]);
+    assert_eq!(
+        (sorted(started(&run, "U")), &run.status()["ledger"]["stopped"]),
+        ("U1 U2".to_owned(), &json!(2))
+    );
+}
+
+#[test]
+fn nothing_runs_again_over_a_report_whose_stop_is_not_logged() {
+    for name in ["U1.txt", "V-U1-1.txt"] {
+        let run = job(units(1), "", "");
+        run.write("U1.txt", crate::support::WHOLE);
+        run.write(name, "OPEN:\nSTOPPED: reviewer\n");
+        run.refused(&["launch", "a", "--again"], 1, &format!("{name}:2: it says STOPPED"));
+        run.refused(&["list", "a"], 1, &format!("{name}:2: it says STOPPED"));
+    }
+}

@@ -3,4 +3,5 @@
 mod answers;
 mod batch_writes;
 mod misreadings;
+mod unlogged;
 mod watching;
