@@ -22,6 +22,7 @@ pub enum Answered {
 /// What the owner had on screen when confirming.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shown {
+    /// Of the question and of any answer that it had.
     pub question_sha256: String,
     pub composed: Composed,
 }
@@ -40,7 +41,7 @@ pub fn answer(dir: &RunDir, question: &str, reply: &Reply, shown: Option<&Shown>
     let under_stop = compose::redirected(&questions, asked, reply)
         .map(|held| (held, Reply { option: None, ids: Vec::new(), ..reply.clone() }));
     let (question, reply) = under_stop.as_ref().map_or((asked, reply), |(held, reply)| (*held, reply));
-    if shown.is_some_and(|shown| shown.question_sha256 != question.sha256()) {
+    if shown.is_some_and(|shown| shown.question_sha256 != question.sha256_with_answer()) {
         return Ok(Answered::Changed);
     }
     let composed = compose::compose(&run, question, reply, today())?;

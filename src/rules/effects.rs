@@ -33,24 +33,27 @@ pub fn possible(subject: &Subject) -> &'static [Effect] {
 }
 
 /// Words that deny an option's opening, or put it off.
-const DOUBTS: [&str; 13] =
-    ["no", "not", "t", "never", "nothing", "none", "if", "unless", "after", "until", "when", "later", "hold"];
+const DOUBTS: &str = "no not t never nothing none denied refused declined hold \
+                      if unless after before until when later provided pending assuming";
 /// Words that make a release something other than an unchanged run.
-const CHANGES: [&str; 8] =
-    ["different", "narrower", "scope", "another", "other", "others", "reworded", "model"];
+const CHANGES: &str = "different narrower scope another other others reworded model";
 
 pub fn of_option(subject: &Subject, text: &str) -> Effect {
     let lower = text.to_lowercase().replace("re-", "re");
     let mut words: Vec<&str> =
         lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     words.retain(|word| !["you", "the", "owner", "a", "it", "this", "so"].contains(word));
-    let has = |set: &[&str]| words.iter().any(|word| set.contains(word));
+    let has = |set: &str| set.split(' ').any(|word| words.contains(&word));
+    // "Once" is a count in "run it once more", and a condition in "once B1 is decided".
+    let is_put_off = words
+        .windows(2)
+        .any(|pair| pair[0] == "once" && !["more", "again", "unchanged", "as", "with"].contains(&pair[1]));
     let effect = match (subject, &words[..]) {
         (Subject::Decision { .. }, _) => return Effect::Choose,
-        (Subject::Held { .. }, ["no", "overlap", "release", rest @ ..]) => {
+        (Subject::Held { .. }, ["no", "overlap", "release", rest @ ..] | ["release", "hold", rest @ ..]) => {
             return of_option(subject, &format!("release {}", rest.join(" ")));
         }
-        _ if has(&DOUBTS) && !lower.starts_with("release the hold") => Effect::None,
+        _ if has(DOUBTS) || is_put_off => Effect::None,
         (Subject::Stop { .. }, ["rescope", ..]) => Effect::Rescope,
         (Subject::Stop { .. }, [verb, "different" | "another" | "new", "scope", ..]) => {
             let is_naming = ["name", "give", "set"].contains(&verb.trim_end_matches('s'));
@@ -61,21 +64,21 @@ pub fn of_option(subject: &Subject, text: &str) -> Effect {
             Effect::Release
         }
         (Subject::Rerun { .. }, ["rerun", ..]) => Effect::Rerun,
-        (Subject::Rerun { .. }, ["name", ..]) if has(&["again", "rerun"]) => Effect::Rerun,
+        (Subject::Rerun { .. }, ["name", ..]) if has("again rerun") => Effect::Rerun,
         (Subject::GapTopic { .. }, ["approve"] | ["approve", "topic" | "all" | "whole", ..])
-            if !has(&["except", "but"]) =>
+            if !has("except but") =>
         {
             Effect::ApproveTopic
         }
         (Subject::GapsApart { .. }, ["approve", ..]) => Effect::ApproveIds,
         (Subject::GapTopic { .. } | Subject::GapsApart { .. }, ["approve" | "name", ..])
-            if has(&["id", "ids", "g"]) =>
+            if has("id ids g") =>
         {
             Effect::ApproveIds
         }
         _ => Effect::None,
     };
-    if effect == Effect::Release && has(&CHANGES) { Effect::None } else { effect }
+    if effect == Effect::Release && has(CHANGES) { Effect::None } else { effect }
 }
 
 #[cfg(test)]
@@ -112,9 +115,15 @@ mod tests {
             "hold, then release",
             "re-run with a narrower scope",
             "release after B1",
+            "release it once B1 is decided",
+            "release it, provided the hook is fixed",
+            "release denied",
         ] {
             assert_eq!(of_option(&subject, text), Effect::None, "{text}");
         }
         assert_eq!(of_option(&subject, "Release it: re-run it once, unchanged"), Effect::Release);
+        let held = Subject::Held { unit: Id::new("U1"), reason: Reason::owner() };
+        assert_eq!(of_option(&held, "release the hold"), Effect::Release);
+        assert_eq!(of_option(&held, "release the hold only if B1 is answered"), Effect::None);
     }
 }

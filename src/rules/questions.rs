@@ -58,6 +58,12 @@ impl Question {
         sums::hex_hash(text::join([&self.text].into_iter().chain(&self.facts), "\n"))
     }
 
+    /// The same, with any answer that stands. It changes when someone else answers meanwhile.
+    pub fn sha256_with_answer(&self) -> String {
+        let asked = self.sha256();
+        self.answer.as_ref().map(|answer| sums::hex_hash(asked.clone() + answer.line())).unwrap_or(asked)
+    }
+
     pub fn option(&self, key: &str) -> Option<&Opt> {
         let key = key.trim_matches(['(', ')', '[', ']', '.']);
         self.options.iter().find(|option| option.key.eq_ignore_ascii_case(key))

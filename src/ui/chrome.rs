@@ -7,7 +7,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType, Widget};
+use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::cells;
 use super::keys::Action;
@@ -120,9 +120,24 @@ pub fn hint_bar(buffer: &mut Buffer, row: Rect, hints: &[Hint], always: &[Hint],
     }
 }
 
-/// The note on a frame whose text goes on.
-pub fn more_below(rows: usize, theme: &Theme) -> Line<'static> {
-    if rows == 0 { Line::default() } else { Line::styled(format!("↓ {rows} more"), theme.attention) }
+/// The note on a frame whose text goes on, with the key that scrolls it unless the hints give that.
+pub fn more_below(rows: usize, key: Option<String>, theme: &Theme) -> Line<'static> {
+    let key = key.map(|key| Span::styled(format!("{key} "), theme.heading()));
+    let note = key.into_iter().chain([Span::styled(format!("↓ {rows} more"), theme.attention)]);
+    note.filter(|_| rows > 0).collect()
+}
+
+/// A message in a small frame of its own, in a right-hand corner of `area`.
+pub fn toast(buffer: &mut Buffer, area: Rect, text: &str, style: Style, is_at_top: bool) {
+    let widest = if text.len() > 140 { 80 } else { (area.width / 5 * 2).max(40) };
+    let lines = cells::wrap(&Line::raw(text), widest.min(area.width).saturating_sub(4).into());
+    let width = widest.min(area.width).min(cells::width(text).min(200) as u16 + 4);
+    let column = split_left(area, area.width - width).1;
+    let rows = lines.len().min(10) + 2;
+    let area = if is_at_top { split_top(column, rows).0 } else { split_bottom(column, rows).1 };
+    Clear.render(area, buffer);
+    frame(buffer, area, Line::default(), Line::default(), style);
+    cells::put_all(buffer, padded(inside(area)), &lines);
 }
 
 /// A length of time in its largest unit.

@@ -65,9 +65,16 @@ impl Reach {
 
     /// The file that `cited` names, or why it cannot be opened.
     pub fn need(&self, cited: &str) -> Result<PathBuf> {
-        let problem = "no such file is in the run directory or the reviewed repository";
-        self.resolve(cited)
-            .ok_or_else(|| Error::refused(problem, "Open it yourself if it is elsewhere").in_file(cited))
+        self.resolve(cited).ok_or_else(|| {
+            let problem = match self.roots().find_map(|root| root.join(cited).metadata().ok()) {
+                Some(found) if found.is_file() => {
+                    "this leads out of the run directory and the reviewed repository"
+                }
+                Some(_) => "this is not a regular file",
+                None => "no such file is in the run directory or the reviewed repository",
+            };
+            Error::refused(problem, "Look at it outside unitboard").in_file(cited)
+        })
     }
 
     /// `path` as it is named from the run directory, if it is inside it.

@@ -12,7 +12,7 @@ use super::menu::{Item, Menu, Target, Topic};
 use super::theme::{PLAIN, Theme};
 use crate::board::search::{Found, Pattern};
 use crate::board::warnings::{Kind, Warning};
-use crate::board::{self, Area, Board};
+use crate::board::{self, Area};
 use crate::methods::task::route;
 use crate::rules::findings::{self, Finding};
 use crate::rules::questions::Questions;
@@ -42,7 +42,7 @@ impl Item {
 pub fn live(topic: &Topic, dashboard: &Dashboard, theme: &Theme) -> Option<Vec<Item>> {
     match topic {
         Topic::Warnings => Some(dashboard.warnings.iter().map(|found| warning(found, theme)).collect()),
-        Topic::Activity => Some(activity(&dashboard.board, theme).collect()),
+        Topic::Activity => Some(activity(dashboard, theme).collect()),
         Topic::Findings => Some(findings(dashboard, theme)),
         Topic::Hits(_) | Topic::Attachments | Topic::Runs => None,
     }
@@ -59,17 +59,14 @@ fn warning(warning: &Warning, theme: &Theme) -> Item {
 }
 
 /// The newest first.
-pub fn activity<'a>(board: &'a Board, theme: &'a Theme) -> impl Iterator<Item = Item> + 'a {
-    let clock = |at| {
-        Some(
-            Timestamp::try_from(at)
-                .ok()?
-                .to_zoned_datetime(TimeZone::system())
-                .strftime("%H:%M:%S")
-                .to_string(),
-        )
+pub fn activity<'a>(dashboard: &'a Dashboard, theme: &'a Theme) -> impl Iterator<Item = Item> + 'a {
+    let local = |at| Some(Timestamp::try_from(at).ok()?.to_zoned_datetime(TimeZone::system()));
+    let today = local(dashboard.now).map(|now| now.date());
+    let clock = move |at| {
+        let at = local(at)?;
+        Some(at.strftime(if Some(at.date()) == today { "%H:%M:%S" } else { "%b %e" }).to_string())
     };
-    board.feed.items().iter().rev().map(move |item| {
+    dashboard.board.feed.items().iter().rev().map(move |item| {
         let label = item.at.and_then(clock).unwrap_or_default();
         Item {
             more: item.place.to_string(),
@@ -92,7 +89,14 @@ fn findings(dashboard: &Dashboard, theme: &Theme) -> Vec<Item> {
     let item = |finding: Finding| {
         let label = text::join(finding.severity.as_deref().into_iter().chain([finding.verdict]), " ");
         let style = if finding.is_used { Look::of_checker(finding.state, theme).style } else { theme.faint };
-        let claim = finding.claim.as_deref().map(gist).unwrap_or_else(|| dashboard.headline(&finding.unit));
+        // A unit's report may make several claims, and nothing says which of them this verifier had.
+        let claim = match (finding.claim.as_deref(), dashboard.headline(&finding.verifier)) {
+            (Some(claim), _) => gist(claim).to_owned(),
+            (None, opening) if finding.verdict == "unverified" || opening.is_empty() => {
+                format!("A claim of {}", finding.unit)
+            }
+            (None, opening) => format!("A claim of {}: {opening}", finding.unit),
+        };
         let reported = if dashboard.board.run.report(&finding.verifier).is_some() {
             &finding.verifier
         } else {
@@ -103,7 +107,7 @@ fn findings(dashboard: &Dashboard, theme: &Theme) -> Vec<Item> {
         let source = if finding.claim.is_some() {
             ""
         } else {
-            "No summary is saved, so this is how its unit's report opens. "
+            "No summary is saved, so only the reports have the claim's words. "
         };
         Item {
             note: format!("{}{}", if finding.is_used { "" } else { "not used · " }, finding.verifier),

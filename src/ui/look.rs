@@ -76,19 +76,69 @@ impl Look {
     }
 
     pub fn of_question(board: &Board, question: &Question, theme: &Theme) -> Self {
-        let (sign, word, style) = match &question.answer {
-            None if question.is_moot => ("·", "overtaken", theme.faint),
-            None if question.under.is_some() => ("↳", "held", theme.held),
-            None if board.questions.waits_on(question).next().is_some() => ("◇", "waiting", theme.attention),
-            None => ("◆", "open", theme.attention),
-            Some(Answer::Receipt(_, None)) => ("!", "line lost", theme.bad),
-            Some(_) if steps::next(&board.run, &board.questions, question).is_some() => {
-                ("▸", "to act on", theme.accent)
-            }
-            Some(_) => ("✓", "answered", theme.good),
+        Self::of_standing(Standing::of(board, question), theme)
+    }
+
+    fn of_standing(standing: Standing, theme: &Theme) -> Self {
+        let (sign, word, style) = match standing {
+            Standing::Overtaken => ("·", "overtaken", theme.faint),
+            Standing::UnderAStop => ("↳", "held", theme.held),
+            Standing::Waiting => ("◇", "waiting", theme.attention),
+            Standing::Open => ("◆", "open", theme.attention),
+            Standing::LineLost => ("!", "line lost", theme.bad),
+            Standing::ToActOn => ("▸", "to act on", theme.accent),
+            Standing::Answered => ("✓", "answered", theme.good),
         };
         Self { sign, word, style }
     }
+}
+
+/// How far a question has got.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Overtaken,
+    UnderAStop,
+    Waiting,
+    Open,
+    LineLost,
+    ToActOn,
+    Answered,
+}
+
+impl Standing {
+    pub fn of(board: &Board, question: &Question) -> Self {
+        match &question.answer {
+            None if question.is_moot => Self::Overtaken,
+            None if question.under.is_some() => Self::UnderAStop,
+            None if board.questions.waits_on(question).next().is_some() => Self::Waiting,
+            None => Self::Open,
+            Some(Answer::Receipt(_, None)) => Self::LineLost,
+            Some(_) if steps::next(&board.run, &board.questions, question).is_some() => Self::ToActOn,
+            Some(_) => Self::Answered,
+        }
+    }
+
+    pub fn waits_for_owner(self) -> bool {
+        matches!(self, Self::Waiting | Self::Open | Self::LineLost | Self::ToActOn)
+    }
+}
+
+/// The signs whose word does not say it all, each with its meaning.
+pub fn legend(theme: &Theme) -> [(Look, &'static str); 10] {
+    let (unit, question) = (|state| Look::of_unit(state, theme), |state| Look::of_standing(state, theme));
+    let verdict = |verdict| Look::of_checker(CheckerState::Verdict(verdict), theme);
+    [
+        (unit(UnitState::Writing), "No OPEN: section yet"),
+        (unit(UnitState::Stopped), "Final; never run again"),
+        (unit(UnitState::Held), "Waits for your release"),
+        (unit(UnitState::NoResult), "Its agent gave nothing"),
+        (verdict(Verdict::Confirmed), "The claim stands"),
+        (verdict(Verdict::Refuted), "The claim is wrong"),
+        (question(Standing::Open), "Needs your answer"),
+        (question(Standing::Waiting), "Depends on an open one"),
+        (question(Standing::UnderAStop), "Under the stop above"),
+        (question(Standing::ToActOn), "Its next step is due"),
+    ]
 }
 
 /// A claim less the number that a summary puts before it.

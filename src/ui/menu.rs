@@ -143,7 +143,15 @@ impl Menu {
             )
         });
         let Some(item) = self.chosen() else {
-            return cells::put(buffer, padded(list), &Line::styled("Nothing here.", theme.faint));
+            let nothing = match self.topic {
+                _ if !self.items.is_empty() => "Nothing passes the filter",
+                Topic::Warnings => "Nothing is amiss",
+                Topic::Activity => "Nothing has happened yet",
+                Topic::Findings => "No unit has made a claim for a verifier to check",
+                Topic::Hits(_) => "No report has such a line",
+                Topic::Attachments | Topic::Runs => "None",
+            };
+            return cells::put(buffer, padded(list), &Line::styled(nothing, theme.faint));
         };
         let (edge, foot) = split_top(foot, 1);
         rule(buffer, edge, Line::styled(item.label.as_str(), item.style), Line::default(), theme);

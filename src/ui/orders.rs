@@ -20,7 +20,7 @@ pub struct Submission {
 
 impl Submission {
     pub fn new(question: &Question, reply: Reply, composed: Composed) -> Box<Self> {
-        let shown = Shown { question_sha256: question.sha256(), composed };
+        let shown = Shown { question_sha256: question.sha256_with_answer(), composed };
         Box::new(Self { question: question.id.clone(), reply, shown })
     }
 

@@ -10,10 +10,12 @@ use super::chrome::{frame, inside, more_below, padded};
 use super::list::Scroll;
 use super::theme::Theme;
 
-const WIDTH: u16 = 72;
+/// Of a popup that is prose.
+pub const WIDTH: u16 = 72;
 
 pub struct Popup {
     title: String,
+    width: u16,
     lines: Vec<Line<'static>>,
     wrapped: Vec<Line<'static>>,
     pub scroll: Scroll,
@@ -21,12 +23,19 @@ pub struct Popup {
 }
 
 impl Popup {
-    pub fn new(title: impl Into<String>, lines: Vec<Line<'static>>) -> Self {
-        Self { title: title.into(), lines, wrapped: Vec::new(), scroll: Scroll::default(), area: Rect::ZERO }
+    pub fn new(title: impl Into<String>, width: u16, lines: Vec<Line<'static>>) -> Self {
+        Self {
+            title: title.into(),
+            width,
+            lines,
+            wrapped: Vec::new(),
+            scroll: Scroll::default(),
+            area: Rect::ZERO,
+        }
     }
 
     pub fn settle(&mut self, screen: Rect) {
-        let width = WIDTH.min(screen.width);
+        let width = self.width.min(screen.width);
         self.wrapped = cells::wrap_all(&self.lines, width.saturating_sub(4));
         let height = (self.wrapped.len() + 2).min(screen.height.into()) as u16;
         self.area = Rect::new(
@@ -47,7 +56,7 @@ impl Popup {
             buffer,
             self.area,
             Line::styled(self.title.as_str(), theme.heading()),
-            more_below(below, theme),
+            more_below(below, None, theme),
             theme.accent,
         );
     }

@@ -63,6 +63,8 @@ pub struct Form {
     /// Set from when the question changes until the owner chooses again.
     has_changed: bool,
     is_gone: bool,
+    /// The key before this one was rushed, so this one came with it.
+    was_rushed: bool,
     cursor: Cursor,
     scroll: Scroll,
     picture: Picture,
@@ -111,6 +113,7 @@ impl Form {
             words: Editor::new(&draft.words),
             has_changed: false,
             is_gone: false,
+            was_rushed: false,
             cursor: Cursor::default(),
             scroll: Scroll::default(),
             picture: Picture::default(),
@@ -146,8 +149,7 @@ impl Form {
             .or_else(|| questions.about(&old.subject));
         self.is_gone = now.is_none();
         let Some(new) = now else { return };
-        let answer = |question: &Question| question.answer.as_ref().map(|answer| answer.line().to_owned());
-        let differs = (new.sha256(), new.round, answer(new)) != (old.sha256(), old.round, answer(old));
+        let differs = (new.sha256_with_answer(), new.round) != (old.sha256_with_answer(), old.round);
         self.question = new.clone();
         if differs {
             self.start_over();
@@ -187,6 +189,9 @@ impl Form {
     }
 
     fn compose(&self, board: &Board) -> Result<Composed> {
+        if let Some(error) = &board.unlisted {
+            return Err(error.clone());
+        }
         if self.is_gone {
             return Err(Error::refused("this question is no longer asked", "Your words are kept as a draft"));
         }
@@ -244,6 +249,7 @@ impl Form {
         action: Option<Action>,
         board: &Board,
     ) -> Result<Option<Request>> {
+        let is_pasted = std::mem::replace(&mut self.was_rushed, rushed) || rushed;
         if let KeyCode::Char(digit @ '1'..='9') = key.code
             && (!self.is_typing() || key.modifiers == KeyModifiers::ALT)
             && !matches!(self.stage, Stage::Writing(_))
@@ -268,7 +274,7 @@ impl Form {
         };
         match (action, &self.stage) {
             (_, Stage::Writing(_)) => {}
-            (Some(Action::Confirm), Stage::Confirming(_)) if rushed => {}
+            (Some(Action::Confirm), Stage::Confirming(_)) if is_pasted => {}
             (Some(action), _) => return self.act(action, board),
             (None, Stage::Choosing) => {
                 let choice = self

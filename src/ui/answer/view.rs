@@ -9,6 +9,7 @@ use crate::rules::compose::Composed;
 use crate::rules::effects;
 use crate::rundir::layout::BATCH;
 use crate::rundir::receipts::{Effect, Origin};
+use crate::rundir::text;
 use crate::ui::chrome::{Hint, fixed_hint, frame, hint, inside, more_below, padded, split_left, split_top};
 use crate::ui::dashboard::{Dashboard, Detail};
 use crate::ui::keys::Action;
@@ -150,7 +151,8 @@ impl Form {
     }
 
     fn answer_lines(&self, dashboard: &Dashboard, width: u16, theme: &Theme) -> Vec<Line<'static>> {
-        let changed = "The question has changed. Read it again, then choose; your words are kept.";
+        let changed = "The question has changed, or was answered elsewhere. Read it again, then choose; \
+                       your words are kept.";
         let mut lines =
             Vec::from_iter(self.has_changed.then(|| Line::styled(changed, theme.attention.patch(BOLD))));
         match &self.stage {
@@ -162,10 +164,8 @@ impl Form {
                 let evidence: Line =
                     [Span::styled("Evidence", theme.faint)].into_iter().chain(cited).collect();
                 lines.extend((!self.question.evidence.is_empty()).then_some(evidence));
-                let draft = format!(
-                    "Draft: {}",
-                    crate::rundir::text::cut(self.words.text(), width.saturating_sub(8).into())
-                );
+                let draft =
+                    format!("Draft: {}", text::cut(self.words.text(), width.saturating_sub(8).into()));
                 lines.extend((!self.words.text().is_empty()).then(|| Line::styled(draft, theme.faint)));
                 lines.extend((!lines.is_empty()).then(Line::default));
             }
@@ -174,14 +174,19 @@ impl Form {
             }
             Stage::Picking => {}
             Stage::Typing => {
-                let (rows, cursor_row) = self.words.rows(width.saturating_sub(2).into());
+                let (mut rows, cursor_row) = self.words.rows(width.saturating_sub(2).into());
+                let composed = self.compose(&dashboard.board);
+                if self.words.text().is_empty() {
+                    let or_none = if composed.is_ok() { ", or none to record the option's own" } else { "" };
+                    rows[0].push_span(Span::styled(format!("Type your words{or_none}"), theme.faint));
+                }
                 let visible =
                     rows.into_iter().skip((cursor_row + 1).saturating_sub(EDITOR_ROWS)).take(EDITOR_ROWS);
                 lines.extend(
                     visible.map(|row| [Span::styled("▎ ", theme.accent)].into_iter().chain(row).collect()),
                 );
                 lines.push(Line::default());
-                match self.compose(&dashboard.board) {
+                match composed {
                     Ok(composed) => lines.extend(preview(&composed, theme)),
                     Err(error) => lines.push(Line::styled(
                         format!("Not ready: {}. {}.", error.problem, error.remedy),
@@ -204,7 +209,7 @@ impl Form {
             let note = if is_list {
                 Line::styled(self.cursor.position(), theme.faint)
             } else {
-                more_below(below, theme)
+                more_below(below, None, theme)
             };
             frame(buffer, part.area, part.title.clone(), note, border);
         }
@@ -227,11 +232,14 @@ impl Form {
             Span::styled(if is_recommended { "  recommended" } else { "" }, theme.good),
         ];
         let style = if choice.effect == Effect::None { theme.faint } else { theme.attention };
-        ListRow(line.into(), Line::styled(choice.effect.label(), style))
+        // Every option of a decision has this effect, so it tells none apart.
+        let effect = if choice.effect == Effect::Choose { "" } else { choice.effect.label() };
+        ListRow(line.into(), Line::styled(effect, style))
     }
 
     fn id_row(&self, row: usize, dashboard: &Dashboard, theme: &Theme) -> ListRow<'static> {
         let id = &self.choosable[row];
+        let widest = self.choosable[self.cursor.visible()].iter().map(|id| cells::width(id));
         let gap = dashboard.board.run.gaps.values().find_map(|set| set.get(id));
         let about = gap.map_or_else(|| dashboard.headline(id), |gap| &gap.question);
         let line = vec![
@@ -240,8 +248,8 @@ impl Form {
             } else {
                 Span::raw("[ ] ")
             },
-            Span::raw(format!("{id}  ")),
-            Span::styled(crate::rundir::text::one_line(about), theme.faint),
+            Span::raw(cells::pad(id, widest.max().unwrap_or(0) + 2)),
+            Span::styled(text::one_line(about), theme.faint),
         ];
         ListRow(line.into(), Line::default())
     }
@@ -258,8 +266,9 @@ impl Form {
         let effect = has_effects.then(|| hint(Next, "change effect"));
         let hints = match self.stage {
             Stage::Choosing => {
+                let letters = text::join(self.choices.iter().filter_map(|choice| choice.letter), "/");
                 let choose =
-                    if self.chosen.is_some() { hint(Open, "choose") } else { fixed_hint("letter", "choose") };
+                    if self.chosen.is_some() { hint(Open, "choose") } else { fixed_hint(letters, "choose") };
                 [Some(choose), evidence(""), scroll, Some(hint(Back, "leave"))]
             }
             Stage::Picking => {

@@ -7,6 +7,7 @@ use crate::actions::answer::Answered;
 use crate::actions::coverage;
 use crate::board::Board;
 use crate::rules::steps::{self, Step};
+use crate::rundir::config::Method;
 use crate::rundir::receipts::Origin;
 use crate::rundir::{Error, Place, Result, RunDir, layout, text};
 use crate::ui::answer::{Form, Request};
@@ -16,7 +17,7 @@ use crate::ui::keys::Action;
 use crate::ui::listings;
 use crate::ui::menu::Topic;
 use crate::ui::orders::{self, Order, Proposal};
-use crate::ui::popup::Popup;
+use crate::ui::popup::{self, Popup};
 
 const WAIT: &str = "Reading the run…";
 
@@ -36,7 +37,13 @@ impl App {
             (Warnings, ..) => self.open_menu(Topic::Warnings, "Warnings"),
             (Activity, ..) => self.open_menu(Topic::Activity, "Activity"),
             (Findings, ..) => self.open_menu(Topic::Findings, "Findings"),
-            (Coverage, ..) => {
+            (Outcome, ..) if dashboard.board.run.config.method != Method::Review => {
+                match dashboard.result() {
+                    Some(file) => self.read_place(&Place::file(file), None)?,
+                    None => self.say("The job has no result yet"),
+                }
+            }
+            (Coverage | Outcome, ..) => {
                 let dir = dashboard.board.dir.clone();
                 self.work(move || Event::Covered(Board::load(&dir).map(|board| coverage::statement(&board))));
                 self.say(WAIT);
@@ -44,7 +51,7 @@ impl App {
             (NextQuestion, ..) if !dashboard.next_question() => self.say("Nothing needs you"),
             (NextQuestion, ..) => {}
             (Open, Pane::Clusters, _) => dashboard.act(Units),
-            (Open, Pane::Batch, _) if !self.options.read_only => self.begin_answer(Origin::Typed)?,
+            (Open, Pane::Batch, _) if !dashboard.is_read_only() => self.begin_answer(Origin::Typed)?,
             (Open, Pane::Units | Pane::Verifiers | Pane::Critics, Some(report)) => {
                 self.read_place(&report, None)?
             }
@@ -86,14 +93,17 @@ impl App {
 
     /// The run, if this dashboard may change it.
     fn writable(&self) -> Result<RunDir> {
-        let dir = self
-            .dashboard
-            .as_ref()
-            .filter(|_| !self.options.read_only)
-            .map(|dashboard| dashboard.board.dir.clone());
-        dir.ok_or_else(|| {
-            Error::refused("this dashboard is read-only", "Start it without --read-only to change the run")
-        })
+        match &self.dashboard {
+            Some(dashboard) if !dashboard.is_read_only() => Ok(dashboard.board.dir.clone()),
+            _ if self.options.read_only => Err(Error::refused(
+                "this dashboard is read-only",
+                "Start it without --read-only to change the run",
+            )),
+            _ => Err(Error::refused(
+                "you may not write to the run directory",
+                "Change its permissions, or start unitboard as its owner",
+            )),
+        }
     }
 
     fn begin_answer(&mut self, origin: Origin) -> Result<()> {
@@ -126,7 +136,8 @@ impl App {
             Some(Request::Close) => self.close(),
             Some(Request::Evidence(place)) => self.read_place(&place, None)?,
             Some(Request::Write(submission)) => {
-                let dir = self.writable()?;
+                // Whatever stands in the way now is for the write to find, since the form waits for its end.
+                let dir = dashboard.board.dir.clone();
                 self.writes += 1;
                 self.work(move || Event::Answered(submission.record(&dir)));
             }
@@ -198,7 +209,10 @@ impl App {
         self.notice = None;
         // A preview that took a while must not land on someone who has gone on to type.
         if self.layers.is_empty() && self.prompt.is_none() {
-            self.popup = Some((Popup::new(title, lines.into_iter().map(Line::raw).collect()), Some(order)));
+            self.popup = Some((
+                Popup::new(title, popup::WIDTH, lines.into_iter().map(Line::raw).collect()),
+                Some(order),
+            ));
         }
     }
 

@@ -61,7 +61,7 @@ enum Layer {
     Menu(Menu),
 }
 
-/// A line above the hints, shown until the next key.
+/// A message in a corner, shown until the next key.
 struct Notice {
     text: String,
     is_fault: bool,

@@ -12,9 +12,11 @@ use crate::ui::input::Input;
 use crate::ui::keymap::Key;
 use crate::ui::keys::{Action, Scope};
 use crate::ui::menu::{Target, Topic};
-use crate::ui::popup::Popup;
 
 const MOST_HITS: usize = 20_000;
+/// The dashboard's keys that work from a list as well.
+const FROM_MENUS: [Action; 5] =
+    [Action::Warnings, Action::Activity, Action::Findings, Action::SearchReports, Action::Restore];
 
 impl App {
     pub(super) fn input(&mut self, input: Input) -> Result<()> {
@@ -47,7 +49,14 @@ impl App {
             Some(Action::Repaint) => self.effects.push(Effect::Repaint),
             _ if self.popup.is_some() => self.press_in_popup(action, rushed)?,
             Some(Action::Help) => {
-                self.popup = Some((Popup::new("Keys", help::lines(scope, &self.settings)), None))
+                let is_menu = matches!(self.layers.last(), Some(Layer::Menu(_)));
+                let applies = |action: Action| {
+                    !is_menu
+                        || action.binding().scope != scope
+                        || action == Action::Filter
+                        || FROM_MENUS.contains(&action)
+                };
+                self.popup = Some((help::popup(scope, applies, self.area.width, &self.settings), None))
             }
             _ if self.prompt.is_some() => self.press_in_prompt(key)?,
             _ => match (self.layers.last(), action) {
@@ -143,13 +152,7 @@ impl App {
                     None => {}
                 }
             }
-            Action::Warnings
-            | Action::Activity
-            | Action::Findings
-            | Action::SearchReports
-            | Action::Restore => {
-                self.act(action, false)?;
-            }
+            _ if FROM_MENUS.contains(&action) => self.act(action, false)?,
             _ => menu.cursor.step(action.rows(menu.cursor.page()).unwrap_or(0)),
         }
         Ok(())

@@ -2,15 +2,14 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Span;
 use ratatui::widgets::{Clear, Widget};
 
 use super::{App, Layer, reading};
 use crate::ui::cells;
-use crate::ui::chrome::{Hint, hint, hint_bar, padded, split_bottom};
+use crate::ui::chrome::{Hint, hint, hint_bar, split_bottom, toast};
 use crate::ui::dashboard::Dashboard;
 use crate::ui::keys::Action;
-use crate::ui::theme::BOLD;
 
 impl App {
     fn shown_dashboard(&self) -> Option<&Dashboard> {
@@ -56,14 +55,9 @@ impl App {
         }
         self.popup.iter().for_each(|(popup, _)| popup.draw(buffer, theme));
         if let Some(notice) = &self.notice {
-            let style = if notice.is_fault { theme.bad } else { theme.accent };
-            let lines = cells::wrap(
-                &Line::styled(notice.text.as_str(), style.patch(BOLD)),
-                padded(above).width.into(),
-            );
-            let area = split_bottom(above, lines.len().min(6)).1;
-            Clear.render(area, buffer);
-            cells::put_all(buffer, padded(area), &lines);
+            let style = if notice.is_fault { theme.bad } else { theme.good };
+            // An answer is made at the foot of the screen, and is not to be covered.
+            toast(buffer, body, &notice.text, style, matches!(self.layers.last(), Some(Layer::Answer(_))));
         }
         Clear.render(last_row, buffer);
         match self.prompt.as_ref().filter(|_| self.popup.is_none()) {

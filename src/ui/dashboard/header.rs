@@ -38,12 +38,25 @@ fn dotted(parts: impl IntoIterator<Item = Span<'static>>, theme: &Theme) -> Line
 
 impl Dashboard {
     pub(super) fn header_rows(&self, width: u16, theme: &Theme) -> Vec<Row> {
-        let mut rows =
-            vec![self.progress_row(width.into(), theme), (self.ledger(theme), self.records(theme))];
-        let (ledger, records) = &rows[1];
-        if cells::line_width(ledger) + cells::line_width(records) + 4 > width.into() {
-            let records = std::mem::take(&mut rows[1].1);
-            rows.push((records, Line::default()));
+        if self.board.unlisted.is_some() {
+            let name = Span::styled(self.board.dir.name() + "  ", theme.heading());
+            let missing =
+                Span::styled("the directory is missing; watching for its return", theme.bad.patch(BOLD));
+            return vec![(vec![name, missing].into(), Line::default()), Row::default()];
+        }
+        let (ledger, spent) = (self.ledger(theme), self.spent());
+        let fits =
+            |records: &Line| cells::line_width(&ledger) + cells::line_width(records) + 4 <= width.into();
+        // A row of the header is a row less for the panes, so the spend moves up before a third is opened.
+        let (records, moved_up) = match self.records(spent.clone(), theme) {
+            records if fits(&records) || width < 72 => (records, None),
+            _ => (self.records(None, theme), spent),
+        };
+        let mut rows = vec![self.progress_row(width.into(), moved_up, theme)];
+        if fits(&records) {
+            rows.push((ledger, records));
+        } else {
+            rows.extend([(ledger, Line::default()), (records, Line::default())]);
         }
         let launches = self.board.run.journals.iter().filter(|(_, journal)| journal.launched.is_some());
         let unfinished =
@@ -60,7 +73,7 @@ impl Dashboard {
         rows
     }
 
-    fn progress_row(&self, width: usize, theme: &Theme) -> Row {
+    fn progress_row(&self, width: usize, spent: Option<Span<'static>>, theme: &Theme) -> Row {
         let (board, ledger) = (&self.board, self.board.total.ledger);
         let usable = if board.has_bodies { board.total.usable.to_string() } else { "?".to_owned() };
         let counts = [
@@ -69,12 +82,15 @@ impl Dashboard {
         ];
         let counts = dotted(counts, theme);
         let warnings = match self.warnings.len() {
-            0 => Line::default(),
-            n if width < 100 => Line::styled(format!(" ! {n}"), theme.attention.patch(BOLD)),
-            n => Line::styled(format!(" ! {}", text::count(n, "warning")), theme.attention.patch(BOLD)),
+            0 => None,
+            n if width < 100 => Some(format!("! {n}")),
+            n => Some(format!("! {}", text::count(n, "warning"))),
         };
+        let warnings = warnings.map(|count| Span::styled(count, theme.attention.patch(BOLD)));
+        let right: Line =
+            spent.into_iter().chain(warnings).flat_map(|part| [Span::raw("  "), part]).collect();
         // The count is never what gives way.
-        let room = width.saturating_sub(cells::line_width(&counts) + cells::line_width(&warnings) + 2);
+        let room = width.saturating_sub(cells::line_width(&counts) + cells::line_width(&right) + 2);
         let name = cells::wrap(&Span::raw(board.dir.name()).into(), room.saturating_sub(2).clamp(1, 32))
             .swap_remove(0)
             .to_string();
@@ -83,7 +99,7 @@ impl Dashboard {
         if bar_cells >= 6 && ledger.specs > 0 {
             spans.extend(progress(&board.total, bar_cells, theme).into_iter().chain([Span::raw("  ")]));
         }
-        (spans.into_iter().chain(counts).collect(), warnings)
+        (spans.into_iter().chain(counts).collect(), right)
     }
 
     fn ledger(&self, theme: &Theme) -> Line<'static> {
@@ -98,16 +114,24 @@ impl Dashboard {
         ];
         let faults = [(ledger.extra, "extra", theme.bad), (ledger.held_ran, "held but ran", theme.bad)];
         let numbers = always.into_iter().chain(faults.into_iter().filter(|fault| fault.0 > 0));
-        let damage = match &self.board.unlisted {
-            Some(_) => Some("the directory is missing"),
-            None if !run.log.errors.is_empty() => Some("log damaged, counts unsure"),
-            None => run.work.errors().next().map(|_| "specs damaged, counts unsure"),
+        let damage = match run.log.errors.is_empty() {
+            false => Some("log damaged, counts unsure"),
+            true => run.work.errors().next().map(|_| "specs damaged, counts unsure"),
         };
         let damage = damage.map(|damage| Span::styled(damage, theme.bad.patch(BOLD)));
         dotted(damage.into_iter().chain(numbers.map(|(n, word, style)| number(n, word, style))), theme)
     }
 
-    fn records(&self, theme: &Theme) -> Line<'static> {
+    fn spent(&self) -> Option<Span<'static>> {
+        let spent = budget::spent(&self.board.run);
+        let cap = match spent.unpriced_tokens {
+            0 => format!(" of ${:.2}", budget::cap(&self.board.run).dollars),
+            _ => String::new(),
+        };
+        (spent != Spend::default()).then(|| Span::raw(format!("{spent}{cap}")))
+    }
+
+    fn records(&self, spent: Option<Span<'static>>, theme: &Theme) -> Line<'static> {
         let board = &self.board;
         let record = |name: &str, verdict: &Verdict| {
             let (state, style) = match verdict {
@@ -119,17 +143,11 @@ impl Dashboard {
             };
             Some(Span::styled(format!("{name} {state}"), style))
         };
-        let spent = budget::spent(&board.run);
-        let cap = if spent.unpriced_tokens == 0 {
-            format!(" of ${:.2}", budget::cap(&board.run).dollars)
-        } else {
-            String::new()
-        };
         let parts = [
             self.is_demo.then(|| Span::styled("scripted demo", theme.held)),
-            self.options.read_only.then(|| Span::styled("read-only", theme.held)),
+            self.is_read_only().then(|| Span::styled("read-only", theme.held)),
             (board.mode == Some(Mode::Polling)).then(|| Span::styled("polling", theme.faint)),
-            (spent != Spend::default()).then(|| Span::raw(format!("{spent}{cap}"))),
+            spent,
             record("inputs", &board.inputs.verdict),
             record("specs", &board.work_record.verdict),
         ];

@@ -11,6 +11,8 @@ use std::time::{Duration, SystemTime};
 
 use ratatui::layout::Rect;
 use ratatui::text::Line;
+use rustix::fs::Access;
+use rustix::io::Errno;
 
 pub use self::detail::Detail;
 use self::layout::Layout;
@@ -24,11 +26,12 @@ use super::theme::Theme;
 use super::{Options, cells};
 use crate::board::warnings::Warning;
 use crate::board::{Applied, Board, STALL, Update};
-
+use crate::methods::demo;
 use crate::rules::questions::Question;
-
-use crate::rundir::Id;
+use crate::rundir::config::Method;
 use crate::rundir::personal::{Drafts, ReadMarks};
+use crate::rundir::task::Stage;
+use crate::rundir::{Id, investigate, partition, race};
 
 /// How stale the warnings may get while only reports are changing.
 const WARNINGS_AGE: Duration = Duration::from_millis(900);
@@ -55,6 +58,8 @@ struct List {
     cursor: Cursor,
     /// The name of the selected item, which outlasts any change of rows.
     selected: Option<String>,
+    /// Until the user has been in the pane or pointed at a row of it, its cursor stays at the top.
+    is_placed: bool,
     filter: String,
     state: Option<&'static str>,
 }
@@ -75,7 +80,7 @@ pub struct Dashboard {
     /// Wrapped to its pane, or absent when it has to be built again.
     detail: Option<(Line<'static>, Vec<Line<'static>>)>,
     detail_scroll: Scroll,
-    now: SystemTime,
+    pub now: SystemTime,
     warned: Option<SystemTime>,
 }
 
@@ -87,7 +92,7 @@ impl Dashboard {
             marks: ReadMarks::load(root),
             drafts: Drafts::load(root),
             warnings: Vec::new(),
-            is_demo: board.dir.join("demo/script.toml").exists(),
+            is_demo: board.dir.join(demo::SCRIPT).exists(),
             focus: if board.questions.all.iter().any(Question::needs_owner) {
                 Pane::Batch
             } else {
@@ -105,6 +110,7 @@ impl Dashboard {
             warned: None,
         };
         Pane::ALL.into_iter().for_each(|pane| dashboard.relist(pane));
+        dashboard.select(0);
         dashboard.set_time(now);
         dashboard
     }
@@ -139,6 +145,27 @@ impl Dashboard {
             Pane::Batch => self.board.questions.all.get(self.item(Pane::Batch)?),
             _ => self.board.questions.of_id(self.id()?).max_by_key(|question| question.needs_owner()),
         }
+    }
+
+    /// Asked of the system each time, so that the owner is refused before typing an answer and not after.
+    pub fn is_read_only(&self) -> bool {
+        self.options.read_only
+            || matches!(
+                rustix::fs::access(self.board.dir.root(), Access::WRITE_OK),
+                Err(Errno::ACCESS | Errno::ROFS)
+            )
+    }
+
+    /// The page in which the method sums the job up, once it is written. A review has its coverage statement.
+    pub fn result(&self) -> Option<String> {
+        let name = match self.board.run.config.method {
+            Method::Review => return None,
+            Method::Investigate => investigate::ANSWER.to_owned(),
+            Method::Partition => partition::WORK_MAP.to_owned(),
+            Method::Race => race::RECORD.to_owned(),
+            Method::Task => Stage::Handoff.artifact(),
+        };
+        self.board.dir.join(&name).is_file().then_some(name)
     }
 
     pub fn open_questions(&self) -> usize {
@@ -203,14 +230,16 @@ impl Dashboard {
         let has_stayed = rows.get(list.cursor.index).is_some_and(is_selected);
         let index = if has_stayed { Some(list.cursor.index) } else { rows.iter().position(is_selected) };
         let list = &mut self.lists[pane as usize];
-        list.cursor.follow(index.unwrap_or(list.cursor.index));
+        list.cursor.follow(if list.is_placed { index.unwrap_or(list.cursor.index) } else { 0 });
         list.cursor.fit(rows.len(), list.cursor.area);
         list.rows = rows;
         self.note_selection(pane);
     }
 
     fn note_selection(&mut self, pane: Pane) {
-        let selected = self.item(pane).map(|item| self.name(pane, item).to_owned());
+        // A sole cluster stands for the whole job, and must not narrow the panes once a second arrives.
+        let is_sole = pane == Pane::Clusters && self.board.clusters.len() < 2;
+        let selected = self.item(pane).map(|item| self.name(pane, if is_sole { 0 } else { item }).to_owned());
         if selected != self.list(pane).selected && pane == self.focus {
             self.forget_detail();
         }

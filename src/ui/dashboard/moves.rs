@@ -3,10 +3,9 @@
 use ratatui::layout::Position;
 
 use super::{Dashboard, Pane};
-use crate::rules::standing::Answer;
-use crate::rules::steps;
 use crate::rundir::{Class, Id};
 use crate::ui::keys::Action;
+use crate::ui::look::Standing;
 
 impl Dashboard {
     /// Moves a pane's cursor to the first row that `fits`, and says whether one does.
@@ -14,16 +13,20 @@ impl Dashboard {
         let Some(index) = self.list(pane).rows.iter().position(|&item| fits(self, item)) else {
             return false;
         };
-        self.lists[pane as usize].cursor.index = index;
-        self.note_selection(pane);
+        self.place(pane, index);
         true
     }
 
+    fn place(&mut self, pane: Pane, index: usize) {
+        let list = &mut self.lists[pane as usize];
+        (list.cursor.index, list.is_placed) = (index, true);
+        self.note_selection(pane);
+    }
+
     /// Selects a row of the focused pane, and points the other panes at what goes with it.
-    fn select(&mut self, index: usize) {
+    pub(super) fn select(&mut self, index: usize) {
         let focus = self.focus;
-        self.lists[focus as usize].cursor.index = index;
-        self.note_selection(focus);
+        self.place(focus, index);
         if focus == Pane::Clusters {
             for pane in [Pane::Units, Pane::Verifiers] {
                 self.lists[pane as usize].cursor.index = 0;
@@ -45,6 +48,7 @@ impl Dashboard {
 
     fn set_focus(&mut self, pane: Pane) {
         self.focus = pane;
+        self.lists[pane as usize].is_placed = true;
         self.forget_detail();
     }
 
@@ -72,11 +76,8 @@ impl Dashboard {
         self.clear_filters(Pane::Batch);
         let (list, board) = (self.list(Pane::Batch), &self.board);
         let start = if self.focus == Pane::Batch { list.cursor.index + 1 } else { 0 };
-        let waits = |&index: &usize| {
-            let question = &board.questions.all[list.rows[index]];
-            let is_lost = matches!(question.answer, Some(Answer::Receipt(_, None)));
-            question.needs_owner() || is_lost || steps::next(&board.run, &board.questions, question).is_some()
-        };
+        let waits =
+            |&index: &usize| Standing::of(board, &board.questions.all[list.rows[index]]).waits_for_owner();
         let Some(index) = (start..list.rows.len()).chain(0..start.min(list.rows.len())).find(waits) else {
             return false;
         };

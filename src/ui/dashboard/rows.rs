@@ -14,7 +14,8 @@ use crate::rundir::{Class, Id, text};
 use crate::ui::cells::{self, pad};
 use crate::ui::chrome::{brief, since};
 use crate::ui::list::ListRow;
-use crate::ui::look::{Look, gist};
+use crate::ui::look::{Look, Standing, gist};
+use crate::ui::question;
 use crate::ui::theme::{BOLD, PLAIN, Palette, Theme};
 
 const WHOLE_JOB: &str = "all";
@@ -91,7 +92,10 @@ impl Dashboard {
             let digest = run.report(id).and_then(Report::digest)?;
             let verdict =
                 digest.verdict.filter(|_| id.class() == Class::Verifier).map_or("", |verdict| verdict.word());
-            let rest = digest.headline.strip_prefix(verdict).unwrap_or(&digest.headline);
+            let split = digest.headline.split_at_checked(verdict.len());
+            let rest = split
+                .filter(|(first, _)| first.eq_ignore_ascii_case(verdict))
+                .map_or(&*digest.headline, |(_, rest)| rest);
             Some(rest.trim_start_matches(['.', ',', ':', ' ', '-', '—', '–']))
         };
         note.or_else(claim).or_else(opening).unwrap_or_default()
@@ -129,12 +133,13 @@ impl Dashboard {
             ),
             Span::styled(look.word, look.style),
         ];
-        let is_roomy = columns.width >= columns.name + STATE_WIDTH + 16;
-        if is_roomy {
+        let room = columns.width.saturating_sub(columns.name + STATE_WIDTH + 4);
+        let note = self.agent_note(id, look, room >= 12, theme);
+        // A few letters and an ellipsis say nothing.
+        if room >= 11 + note.width() {
             let gap = " ".repeat(STATE_WIDTH.saturating_sub(look.word.len()) + 1);
             spans.push(Span::styled(gap + &text::one_line(&self.about(id)), theme.faint));
         }
-        let note = self.agent_note(id, look, is_roomy, theme);
         let leaves_the_state = columns.name + look.word.len() + note.width() + 4 <= columns.width;
         ListRow(spans.into(), if leaves_the_state { note } else { Line::default() })
     }
@@ -183,7 +188,8 @@ impl Dashboard {
 
     fn question_row(&self, question: &Question, columns: Columns, theme: &Theme) -> ListRow<'static> {
         let look = Look::of_question(&self.board, question, theme);
-        let is_settled = matches!(look.word, "answered" | "overtaken");
+        let is_settled =
+            matches!(Standing::of(&self.board, question), Standing::Answered | Standing::Overtaken);
         let number = pad(
             if question.has_entry { &question.id } else { "" },
             columns.name + usize::from(columns.name > 0),
@@ -191,7 +197,7 @@ impl Dashboard {
         let line = Line::from(vec![
             Span::styled(format!("{} ", look.sign), look.style),
             Span::styled(number, if is_settled { theme.faint } else { BOLD }),
-            Span::styled(question.title.clone(), if is_settled { theme.faint } else { PLAIN }),
+            Span::styled(question::topic(question).to_owned(), if is_settled { theme.faint } else { PLAIN }),
         ]);
         let waits_on = text::join(self.board.questions.waits_on(question).map(|other| &other.id), " ");
         let note = match (&question.answer, question.recommended()) {
@@ -203,9 +209,8 @@ impl Dashboard {
             _ if !question.needs_owner() => Line::styled(look.word, look.style),
             _ if !waits_on.is_empty() => Line::styled(format!("waits on {waits_on}"), theme.faint),
             (_, Some(option)) => {
-                let opening = cells::rows(&option.text, (columns.width / 2).saturating_sub(16).min(26))
-                    .swap_remove(0)
-                    .bytes;
+                let opening =
+                    cells::rows(&option.text, (columns.width / 2).saturating_sub(16)).swap_remove(0).bytes;
                 let cut = if opening.end < option.text.len() { "…" } else { "" };
                 Line::styled(format!("recommended: {}{cut}", option.text[opening].trim_end()), theme.faint)
             }

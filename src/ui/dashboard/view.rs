@@ -49,7 +49,8 @@ impl Dashboard {
         }
         if let Some((title, lines)) = &self.detail {
             let below = self.detail_scroll.draw(buffer, padded(inside(layout.detail)), lines);
-            frame(buffer, layout.detail, title.clone(), more_below(below, theme), theme.border);
+            let note = more_below(below, Some(settings.keymap.first(Action::DetailDown)), theme);
+            frame(buffer, layout.detail, title.clone(), note, theme.border);
         }
         self.draw_feed(buffer, layout.feed, theme);
     }
@@ -87,6 +88,7 @@ impl Dashboard {
         if list.rows.is_empty() {
             let nothing = match pane {
                 _ if list.state.is_some() || !list.filter.is_empty() => "Nothing passes the filter",
+                _ if self.board.unlisted.is_some() => "Unknown",
                 Pane::Clusters | Pane::Units => "No specs yet",
                 Pane::Verifiers | Pane::Critics => "None yet",
                 Pane::Batch => "Nothing needs you",
@@ -106,7 +108,7 @@ impl Dashboard {
 
     fn draw_feed(&self, buffer: &mut Buffer, area: Rect, theme: &Theme) {
         frame(buffer, area, Line::raw("Activity"), Line::default(), theme.border);
-        for (row, item) in padded(inside(area)).rows().zip(listings::activity(&self.board, theme)) {
+        for (row, item) in padded(inside(area)).rows().zip(listings::activity(self, theme)) {
             cells::put(
                 buffer,
                 row,
@@ -117,7 +119,7 @@ impl Dashboard {
 
     pub fn restore_hint(&self) -> Option<Hint> {
         let is_lost = self.warnings.iter().any(|warning| warning.kind == Kind::LostText);
-        (is_lost && !self.options.read_only).then(|| hint(Action::Restore, "restore lost answers"))
+        (is_lost && !self.is_read_only()).then(|| hint(Action::Restore, "restore lost answers"))
     }
 
     pub fn hints(&self) -> Vec<Hint> {
@@ -157,8 +159,9 @@ impl Dashboard {
             id.and_then(|id| run.report(id))
                 .filter(|_| self.focus != Pane::Batch)
                 .map(|_| hint(Open, "read")),
-            has_files.then(|| hint(Attachments, "attached")),
             (self.open_questions() > 0).then(|| hint(NextQuestion, "next question")),
+            self.result().map(|_| hint(Outcome, "result")),
+            has_files.then(|| hint(Attachments, "attached")),
         ];
         let views = [
             (!self.warnings.is_empty()).then(|| hint(Warnings, "warnings")),
@@ -167,11 +170,13 @@ impl Dashboard {
             Some(hint(Zoom, "zoom")),
             Some(hint(SearchReports, "search")),
             id.and_then(|id| run.attempt(id)).map(|_| hint(Transcript, "transcript")),
-            Some(hint(Findings, "findings")),
+            matches!(run.config.method, Method::Review | Method::Investigate)
+                .then(|| hint(Findings, "findings")),
             Some(hint(Coverage, "coverage")),
             Some(hint(Activity, "activity")),
         ];
-        let allowed = |_: &Option<Hint>| !self.options.read_only;
+        let is_read_only = self.is_read_only();
+        let allowed = |_: &Option<Hint>| !is_read_only;
         let first = changes.into_iter().filter(allowed).chain(looks);
         first.chain(controls.into_iter().filter(allowed)).chain(views).flatten().collect()
     }

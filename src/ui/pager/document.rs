@@ -10,7 +10,7 @@ use std::sync::Arc;
 use memchr::{memchr, memchr_iter, memrchr};
 
 use crate::rundir::personal::Edition;
-use crate::rundir::{AtPath, Result, files, text};
+use crate::rundir::{AtPath, Error, Result, files, text};
 
 /// A line that fills one such block of the file is broken at the block's end, so no step reads more than two.
 const BLOCK: u64 = 8 << 10;
@@ -61,6 +61,7 @@ impl Document {
         Self::new(Source::Memory(text.as_bytes().into()), text.len() as u64, None)
     }
 
+    /// `path` must be canonical.
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
         let (file, metadata) = files::open(path).at_path(path)?;
@@ -91,6 +92,9 @@ impl Document {
         let now = path.metadata().at_path(path)?;
         if now.ino() == before.ino() && Edition::from(&now) == before.into() {
             return Ok(false);
+        }
+        if path.canonicalize().at_path(path)? != *path {
+            return Err(Error::refused("a link has taken this file's place", "Open it again"));
         }
         let grew = now.ino() == before.ino() && now.len() > before.len();
         let known_line = if grew && self.known_line.0 > COUNTING_REACH { self.known_line } else { (0, 1) };
@@ -202,7 +206,7 @@ mod tests {
     fn half_a_character_waits_for_its_other_half() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, &"a設".as_bytes()[..3]).unwrap();
-        let mut document = Document::open(file.path()).unwrap();
+        let mut document = Document::open(&file.path().canonicalize().unwrap()).unwrap();
         assert_eq!(document.segment(0).unwrap().text, "a");
         std::fs::write(&file, "a設").unwrap();
         assert!(document.refresh().unwrap());

@@ -11,6 +11,7 @@ pub enum Syntax {
     Report,
     Markdown,
     Diff,
+    Json,
 }
 
 impl Syntax {
@@ -18,6 +19,7 @@ impl Syntax {
         match path.extension().and_then(|extension| extension.to_str()) {
             Some("diff" | "patch") => Self::Diff,
             Some("md") => Self::Markdown,
+            Some("json" | "jsonl") => Self::Json,
             _ => Self::Report,
         }
     }
@@ -28,6 +30,7 @@ impl Syntax {
             Self::Report => r"^\x{feff}?([#*_`][#*_` ]*)?(V(?i:erdict)|E(?i:vidence)|O(?i:pen))[*_` ]*(:|$)",
             Self::Markdown => "^#+ ",
             Self::Diff => "^(diff |@@)",
+            Self::Json => r"^ {0,2}\{",
         }
     }
 
@@ -40,7 +43,12 @@ impl Syntax {
             Self::Diff if starts(&["+"]) => whole(theme.good),
             Self::Diff if starts(&["-"]) => whole(theme.bad),
             Self::Markdown if starts(&["# ", "## ", "### "]) => whole(theme.heading()),
-            Self::Diff | Self::Markdown => Marks::new(),
+            Self::Markdown if starts(&["|"]) => {
+                line.match_indices('|').map(|(at, _)| (at..at + 1, theme.border)).collect()
+            }
+            Self::Markdown => bold_marks(line, theme),
+            Self::Json => json_marks(line, theme),
+            Self::Diff => Marks::new(),
             Self::Report => report_marks(line, theme),
         }
     }
@@ -54,6 +62,18 @@ pub fn without_markup(markdown: &str) -> String {
         plain.extend(if c == '\\' { characters.next() } else { Some(c).filter(|&c| c != '*') });
     }
     plain
+}
+
+fn bold_marks(line: &str, theme: &Theme) -> Marks {
+    let stars: Vec<_> = line.match_indices("**").map(|(at, _)| at).collect();
+    let marks = |pair: &[usize]| [(pair[0]..pair[1] + 2, theme.border), (pair[0] + 2..pair[1], BOLD)];
+    stars.chunks_exact(2).flat_map(marks).collect()
+}
+
+/// Names recede, so that a transcript can be read by its values.
+fn json_marks(line: &str, theme: &Theme) -> Marks {
+    let name = |(end, _): (usize, _)| Some((line[..end].rfind('"')?..end + 2, theme.faint));
+    line.match_indices("\":").filter_map(name).collect()
 }
 
 fn report_marks(line: &str, theme: &Theme) -> Marks {

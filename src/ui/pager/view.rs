@@ -141,7 +141,7 @@ impl Pager {
             self.pattern.is_some().then(|| hint(NextMatch, "next match")),
             page.links().next().map(|_| hint(Next, "links")),
             Some(hint(NextSection, "section")),
-            Some(hint(Follow, "follow")),
+            page.document.file.as_ref().map(|_| hint(Follow, "follow")),
             Some(hint(Wrap, if self.wrap { "unwrap" } else { "wrap" })),
         ];
         hints.into_iter().flatten().collect()

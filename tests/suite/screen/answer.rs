@@ -9,7 +9,7 @@ use super::terminal::{ENTER, ESC, TAB, Terminal};
 
 const BATCH: &str = "OWNER-QUESTIONS.md";
 
-fn open<'a>(screen: &'a mut Terminal, question: &str) -> &'a mut Terminal {
+pub fn open<'a>(screen: &'a mut Terminal, question: &str) -> &'a mut Terminal {
     screen
         .press(&format!("5{ESC}/{question}\r"))
         .sees(&format!("╭─ {question} · "))
@@ -17,12 +17,12 @@ fn open<'a>(screen: &'a mut Terminal, question: &str) -> &'a mut Terminal {
         .loses("Owner batch")
 }
 
-fn record(screen: &mut Terminal) -> &mut Terminal {
+pub fn record(screen: &mut Terminal) -> &mut Terminal {
     screen.sees("Your words").press(ENTER).sees("Record this?").press("y").sees("Recorded.")
 }
 
 /// The Answered lines, less their dates.
-fn answers(run: &Orchard) -> Vec<String> {
+pub fn answers(run: &Orchard) -> Vec<String> {
     let batch = run.read(BATCH);
     let section = batch.split("## ").find(|section| section.starts_with("Answered")).unwrap();
     section
@@ -164,4 +164,26 @@ fn a_read_only_dashboard_refuses_every_change() {
             .press("2")
             .loses("this dashboard is");
     }
+}
+
+#[test]
+fn a_paste_that_ends_in_the_confirming_key_confirms_nothing() {
+    let run = Orchard::new();
+    run.answer_by_hand("HELD, unit CL2.1-01, owner", "no");
+    let mut screen = run.dashboard(100, 30);
+    screen.press("/B3.\r").sees("found in file").press("x").sees("What does the line in the file do?");
+    screen.press("by").sees("Record this?").press(ESC).sees("What does the line in the file do?");
+    assert_eq!(run.read("owner/answers.jsonl"), "");
+}
+
+#[test]
+fn a_long_answer_is_shown_whole_and_stays_with_its_question_when_that_is_renumbered() {
+    let run = Orchard::new();
+    let mut screen = run.dashboard(80, 30);
+    let words = format!("first {}last", "and so on ".repeat(40));
+    open(&mut screen, "B3").press("b").sees("Your words").paste(&words).sees("last\"").sees("\"first");
+    run.write(BATCH, run.read(BATCH).replace("**B3.", "**B9.").replace("**B2.", "**B3."));
+    screen.sees("╭─ B9 ").press(ENTER).sees("Choose");
+    record(screen.press("b"));
+    assert!(answers(&run)[0].starts_with(&format!("HELD, unit CL2.1-01, owner, not released: \"{words}\"")));
 }

@@ -19,7 +19,7 @@ fn played() -> Scratch {
 
 fn dashboard(run: &Scratch) -> Terminal {
     let mut screen = Terminal::start(&mut run.command(&[]), 140, 36);
-    screen.sees("scripted demo · inputs ok · specs ok");
+    screen.sees("scripted demo").sees("inputs ok · specs ok");
     screen
 }
 
@@ -108,4 +108,15 @@ fn the_picker_puts_an_active_task_first_with_its_stage() {
         listed.find("at frame: ").unwrap() < listed.find("7 open questions · review").unwrap(),
         "{listed}"
     );
+}
+
+#[test]
+fn each_methods_result_is_one_key_away() {
+    for (method, page) in
+        [("investigate", "ANSWER.md"), ("partition", "actual-work-map.md"), ("race", "race-record.md")]
+    {
+        let run = Scratch::empty();
+        run.ok(&["demo", run.run.to_str().unwrap(), "--method", method, "--headless"]);
+        dashboard(&run).sees("r result").press("r").sees(&format!("── {page} ─"));
+    }
 }

@@ -1,6 +1,7 @@
 //! The dashboard and the pager, driven on a pseudo-terminal.
 
 mod answer;
+mod harm;
 mod launches;
 mod modes;
 mod orchard;

@@ -3,10 +3,12 @@
 use std::fs;
 
 use rustix::process::Signal;
+use unitboard::rundir::RunDir;
+use unitboard::ui::{self, Start};
 
 use super::orchard::Orchard;
 use super::terminal::{Terminal, isolated, unitboard};
-use crate::support::BIN;
+use crate::support::{BIN, wait_until};
 
 #[test]
 fn every_ending_restores_the_terminal() {
@@ -97,4 +99,24 @@ fn without_a_terminal_the_dashboard_refuses_and_says_what_to_use() {
     let output = unitboard(&run.home).arg("orchard").output().unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("unitboard status"));
+}
+
+/// Runs itself on a terminal, where it opens the dashboard beside a thread that panics when told to.
+#[test]
+fn a_panic_on_any_thread_restores_the_terminal_and_is_readable() {
+    if std::env::var_os("PLAY_A_PANIC").is_some() {
+        std::thread::spawn(|| {
+            wait_until("the word to panic", || fs::exists("now").unwrap());
+            panic!("on purpose");
+        });
+        return ui::open(Start::Run(RunDir::open("orchard").unwrap()), ui::Options::default()).unwrap();
+    }
+    let run = Orchard::new();
+    let mut suite = isolated(std::env::current_exe().unwrap().to_str().unwrap(), &run.home);
+    suite.env("PLAY_A_PANIC", "1").args(["--nocapture", "modes::a_panic_on_any_thread"]);
+    let mut screen = Terminal::start(&mut suite, 80, 24);
+    screen.sees("Owner batch");
+    fs::write(run.home.join("now"), "").unwrap();
+    assert_eq!(screen.exit().code(), Some(101));
+    assert!(screen.sees("on purpose").is_restored());
 }

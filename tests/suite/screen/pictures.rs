@@ -29,3 +29,12 @@ fn a_unit_a_question_and_a_report() {
     insta::assert_snapshot!("unit", picture(screen.press("q2gj").sees("CL2.0-02 · stopped")));
     insta::assert_snapshot!("pager", picture(screen.press(ENTER).sees("This report is not used")));
 }
+
+#[test]
+fn the_help_and_a_message() {
+    let run = Orchard::new();
+    let mut screen = run.dashboard(80, 24);
+    insta::assert_snapshot!("message", picture(screen.press("p").sees("launched no agent")));
+    insta::assert_snapshot!("help", picture(screen.press("?").sees("Keys")));
+    screen.press("G").sees("unaccounted    Has no report");
+}

@@ -112,7 +112,7 @@ fn stopped_and_unfinished_reports_carry_a_banner() {
 fn a_cluster_is_read_end_to_end_and_a_mark_lapses_when_its_report_changes() {
     let run = Orchard::new();
     let mut screen = run.dashboard(120, 30);
-    screen.press("2").press(ENTER).sees("on to CL2.0-02").press(" ").sees("Stopped (STOP-1");
+    screen.press("2g").press(ENTER).sees("on to CL2.0-02").press(" ").sees("Stopped (STOP-1");
     screen.press(" ").sees("on to CL2.1-02").press("q").sees("Owner batch");
     assert!(screen.press("q").exit().success());
 
@@ -135,4 +135,13 @@ fn every_report_is_searched_from_the_dashboard_and_from_a_script() {
     let search = |pattern| unitboard(&run.home).args(["-C", "orchard", "search", pattern]).output().unwrap();
     assert_eq!(search("labels").stdout, b"CL2.0-04.txt:1:VERDICT: benign. Only labels changed.\n");
     assert_eq!(search("no such words").status.code(), Some(1));
+}
+
+#[test]
+fn following_keeps_the_horizontal_position() {
+    let wide = |end: &str| format!("margin{}{end}\n", " ".repeat(40));
+    let (run, mut pager) = view(wide("old"));
+    pager.sees("margin").press("lF").sees("following").loses("margin");
+    run.append("CL2.1-03.txt", &wide("fresh"));
+    assert!(!pager.sees("fresh").text().contains("margin"));
 }

@@ -141,3 +141,53 @@ fn looking_changes_nothing_in_the_run() {
     assert!(screen.sees("─ Coverage ─").press("qq").exit().success());
     assert_eq!(listing(), before);
 }
+
+#[test]
+fn a_change_that_raises_no_event_is_found_by_the_sweep() {
+    let run = Orchard::new();
+    let other_name = run.home.join("unwatched");
+    fs::hard_link(run.path("CL2.1-02.txt"), &other_name).unwrap();
+    let mut screen = run.dashboard(140, 30);
+    fs::write(other_name, WHOLE).unwrap();
+    screen.sees("CL2.1-02 reported");
+}
+
+#[test]
+fn nothing_is_drawn_unless_something_shown_has_changed() {
+    let run = Orchard::new();
+    // Its age is the only thing on screen that would change by itself.
+    fs::remove_file(run.path("CL2.1-02.txt")).unwrap();
+    let mut screen = run.dashboard(80, 24);
+    let before = screen.sees("2 usable").output.len();
+    run.status();
+    run.write("notes.md", "not shown");
+    screen.press("kk?").sees("Keys");
+    assert_eq!(memchr::memmem::find_iter(&screen.output[before..], b"\x1b[?2026h").count(), 1);
+}
+
+#[test]
+fn a_second_cluster_is_not_hidden_by_the_first() {
+    let run = Orchard::new();
+    let second = run.read("specs/cl-2.1.json");
+    fs::remove_file(run.path("specs/cl-2.1.json")).unwrap();
+    let mut screen = run.start(&["orchard"], 140, 30);
+    screen.sees("3/4 reported").press("1j").sees("╭─ cl-2.0");
+    run.write("specs/cl-2.1.json", second);
+    screen.sees("CL2.1-03 pending").sees("CL2.0-04 reported");
+}
+
+#[test]
+fn a_finding_with_no_saved_claim_is_not_given_its_units_words() {
+    let run = Orchard::new();
+    let mut screen = run.dashboard(100, 24);
+    let findings = screen.press("F").sees("REFUTED    A claim of CL2.0-01: Nobody reads it").text();
+    assert!(!findings.contains("The gate code moved"));
+}
+
+#[test]
+fn the_feed_dates_what_is_not_of_today() {
+    let run = Orchard::new();
+    let long_ago = std::time::UNIX_EPOCH + std::time::Duration::from_secs(45 * 86_400);
+    fs::File::open(run.path("CL2.0-04.txt")).unwrap().set_modified(long_ago).unwrap();
+    run.dashboard(80, 24).press("e").sees("Feb 15    CL2.0-04 reported");
+}
