@@ -160,7 +160,10 @@ pub fn of_journals(run: &Run) -> Vec<Warning> {
             list.add(
                 Kind::Interrupted,
                 place,
-                format!("launch {tag} did not finish"),
+                journal.paused.as_ref().map_or_else(
+                    || format!("launch {tag} did not finish"),
+                    |why| format!("launch {tag} did not finish: {why}"),
+                ),
                 "Resume it with `unitboard launch`",
             );
         }

@@ -43,6 +43,15 @@ pub fn pad(text: &str, cells: usize) -> String {
     format!("{text}{}", " ".repeat(cells.saturating_sub(width(text))))
 }
 
+/// `text` in exactly `cells`. It loses its start if it must, since ids differ at their ends.
+pub fn fit_end(text: &str, cells: usize) -> String {
+    if width(text) <= cells {
+        return pad(text, cells);
+    }
+    let end = text.grapheme_indices(true).map(|(at, _)| &text[at..]).find(|end| width(end) < cells);
+    pad(&format!("…{}", end.unwrap_or_default()), cells)
+}
+
 /// Draws `line` in the first row of `area`, ending in an ellipsis if it does not fit.
 pub fn put(buffer: &mut Buffer, area: Rect, line: &Line) {
     put_shifted(buffer, area, line, 0);
@@ -180,6 +189,11 @@ mod tests {
         assert_eq!(drawn("設定ab", 4), Buffer::with_lines(["設… "]));
         assert_eq!(drawn("a設定", 4), Buffer::with_lines(["a設…"]));
         assert_eq!(drawn("設定", 4), Buffer::with_lines(["設定"]));
+    }
+
+    #[test]
+    fn a_long_id_keeps_its_end() {
+        assert_eq!([fit_end("IT-a", 5), fit_end("IT-src_a.rs", 5)], ["IT-a ", "…a.rs"]);
     }
 
     #[test]

@@ -129,9 +129,8 @@ pub fn more_below(rows: usize, key: Option<String>, theme: &Theme) -> Line<'stat
 
 /// A message in a small frame of its own, in a right-hand corner of `area`.
 pub fn toast(buffer: &mut Buffer, area: Rect, text: &str, style: Style, is_at_top: bool) {
-    let widest = if text.len() > 140 { 80 } else { (area.width / 5 * 2).max(40) };
-    let lines = cells::wrap(&Line::raw(text), widest.min(area.width).saturating_sub(4).into());
-    let width = widest.min(area.width).min(cells::width(text).min(200) as u16 + 4);
+    let width = if text.len() > 200 { 80 } else { (area.width - area.width / 5 * 3).max(40) }.min(area.width);
+    let lines = cells::wrap(&Line::raw(text), width.saturating_sub(4).into());
     let column = split_left(area, area.width - width).1;
     let rows = lines.len().min(10) + 2;
     let area = if is_at_top { split_top(column, rows).0 } else { split_bottom(column, rows).1 };

@@ -104,14 +104,13 @@ fn findings(dashboard: &Dashboard, theme: &Theme) -> Vec<Item> {
         };
         let cause =
             finding.place.as_ref().map(|place| format!("Its state is from {place}.")).unwrap_or_default();
-        let source = if finding.claim.is_some() {
-            ""
-        } else {
-            "No summary is saved, so only the reports have the claim's words. "
+        let source = match &finding.claim {
+            Some(claim) => format!("In its summary: {claim}."),
+            None => "No summary is saved, so only the reports have the claim's words.".to_owned(),
         };
         Item {
             note: format!("{}{}", if finding.is_used { "" } else { "not used · " }, finding.verifier),
-            more: format!("{source}{cause}"),
+            more: format!("{source} {cause}"),
             ..Item::new(label, style, claim, Some(Place::file(reported.report_name())))
         }
     };

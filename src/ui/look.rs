@@ -141,10 +141,8 @@ pub fn legend(theme: &Theme) -> [(Look, &'static str); 10] {
     ]
 }
 
-/// A claim less the number that a summary puts before it.
+/// A claim less the number that a summary puts before it, and the class, severity and pointer after it.
 pub fn gist(claim: &str) -> &str {
-    claim
-        .split_once('|')
-        .filter(|_| findings::severity(claim).is_some())
-        .map_or(claim, |(_, rest)| rest.trim_start())
+    let after_number = claim.split_once('|').filter(|_| findings::severity(claim).is_some());
+    after_number.and_then(|(_, rest)| rest.rsplitn(4, '|').last()).map_or(claim, str::trim)
 }

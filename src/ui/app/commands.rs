@@ -170,7 +170,7 @@ impl App {
         let step = question
             .and_then(|question| Some((question, steps::next(&board.run, &board.questions, question)?)));
         let lesson = question.and_then(|question| orders::lesson(board, question, action));
-        match (action, step, dashboard.id(), dashboard.cluster_in_focus()) {
+        match (action, step, dashboard.id(), dashboard.cluster_to_launch()) {
             (Action::NextStep, Some((_, Step::Confirm)), ..) => self.begin_answer(Origin::Confirmed)?,
             (Action::NextStep, Some((question, _)), ..) => {
                 let order = Order::Step(question.id.clone());

@@ -61,10 +61,14 @@ enum Layer {
     Menu(Menu),
 }
 
-/// A message in a corner, shown until the next key.
+/// How long a message stays, unless it tells of a fault.
+const NOTICE_TIME: Duration = Duration::from_secs(10);
+
+/// A message in a corner, shown until the next key at most.
 struct Notice {
     text: String,
     is_fault: bool,
+    since: SystemTime,
 }
 
 pub struct App {
@@ -184,6 +188,8 @@ impl App {
     }
 
     fn pass_time(&mut self) {
+        let is_old = |notice: &mut Notice| !notice.is_fault && notice.since + NOTICE_TIME <= self.now;
+        self.is_stale |= self.notice.take_if(is_old).is_some();
         let has_aged = self.dashboard.as_mut().is_some_and(|dashboard| dashboard.set_time(self.now));
         if has_aged {
             self.refresh_menus();
@@ -254,12 +260,13 @@ impl App {
     fn say(&mut self, text: impl Into<String>) {
         let text = text.into();
         if !text.is_empty() {
-            self.notice = Some(Notice { text, is_fault: false });
+            self.notice = Some(Notice { text, is_fault: false, since: self.now });
         }
     }
 
     fn complain(&mut self, error: &Error) {
-        (self.notice, self.is_stale) = (Some(Notice { text: error.to_string(), is_fault: true }), true);
+        (self.notice, self.is_stale) =
+            (Some(Notice { text: error.to_string(), is_fault: true, since: self.now }), true);
     }
 
     pub fn is_writing(&self) -> bool {
@@ -320,6 +327,19 @@ mod tests {
                 }
             }
             assert!(shown.contains(expected), "{key}: {shown}");
+        }
+    }
+
+    #[test]
+    fn a_message_goes_in_time_and_a_fault_stays() {
+        let folder = tempfile::tempdir().unwrap();
+        let (start, now) = (Start::Run(RunDir::open(folder.path()).unwrap()), SystemTime::UNIX_EPOCH);
+        let mut app = App::new(start, Options::default(), Settings::defaults().unwrap(), now).unwrap();
+        for (key, stays) in [("n", false), ("P", true)] {
+            drop(app.update(Event::Input(Input::Key { key: key.parse().unwrap(), rushed: false }), now));
+            assert!(app.notice.is_some());
+            drop(app.update(Event::Tick, now + NOTICE_TIME));
+            assert_eq!(app.notice.is_some(), stays, "{key}");
         }
     }
 }

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::{Dashboard, Pane};
 use crate::board::source;
-use crate::rules::states::{self, UnitState};
+use crate::rules::states::{self, CheckerState, UnitState};
 use crate::rundir::agent::Outcome;
 use crate::rundir::journal::Spend;
 use crate::rundir::layout::LOG;
@@ -136,6 +136,10 @@ impl Dashboard {
             detail.lines.extend(note.lines.iter().flat_map(|line| plain(line)));
             let how = format!("{} opens", settings.keymap.first(Action::Attachments));
             detail.section("Attached", &how, note.files.iter().flat_map(|file| plain(file)), theme);
+        } else if unit.is_some_and(|unit| board.units[unit].is_usable) {
+            // On a small screen the report itself is out of sight.
+            let opening = Some(self.headline(id)).filter(|opening| !opening.is_empty());
+            detail.lines.extend(opening.map(|opening| Line::raw(opening.to_owned())));
         }
         if let Some((of, _)) = id.verifies().filter(|_| unit.is_none()) {
             detail.section("Claim", "", states::claim(run, id).into_iter().flat_map(plain), theme);
@@ -164,7 +168,8 @@ impl Dashboard {
         detail.section("Log", LOG, logged, theme);
         self.describe_attempt(&mut detail, id, theme);
         if run.report(id).is_some() {
-            detail.section("Report", &id.report_name(), self.head_of(&id.report_name(), theme), theme);
+            let heading = if checker_state == CheckerState::Stopped { "Report, not used" } else { "Report" };
+            detail.section(heading, &id.report_name(), self.head_of(&id.report_name(), theme), theme);
         }
         detail
     }

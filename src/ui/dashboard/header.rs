@@ -67,7 +67,10 @@ impl Dashboard {
             if n == 0 && width >= SHARED_ROW_WIDTH && journal.is_live && journal.paused.is_none() {
                 rows[0].0.spans.extend([Span::raw("   ")].into_iter().chain(launch));
             } else {
-                rows.push((launch, Line::default()));
+                // Why a launch is paused says what to do about it, so it is wrapped and not cut.
+                let most = if journal.paused.is_some() { 3 } else { 1 };
+                let wrapped = cells::wrap(&launch, width.saturating_sub(2).into());
+                rows.extend(wrapped.into_iter().take(most).map(|line| (line, Line::default())));
             }
         }
         rows

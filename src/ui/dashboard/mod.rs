@@ -25,9 +25,10 @@ use super::settings::Settings;
 use super::theme::Theme;
 use super::{Options, cells};
 use crate::board::warnings::Warning;
-use crate::board::{Applied, Board, STALL, Update};
+use crate::board::{Applied, Board, STALL, Tally, Update};
 use crate::methods::demo;
 use crate::rules::questions::Question;
+use crate::rules::states::UnitState;
 use crate::rundir::config::Method;
 use crate::rundir::personal::{Drafts, ReadMarks};
 use crate::rundir::task::Stage;
@@ -128,10 +129,13 @@ impl Dashboard {
         self.item(Pane::Clusters)?.checked_sub(1)
     }
 
-    /// The cluster that the focus is in.
-    pub fn cluster_in_focus(&self) -> Option<usize> {
+    /// The cluster that the focus is in, unless that is done and another is not.
+    pub fn cluster_to_launch(&self) -> Option<usize> {
         let of_unit = self.item(Pane::Units).map(|unit| self.board.run.work.cluster_of(unit));
-        self.cluster().or(of_unit.filter(|_| self.focus == Pane::Units))
+        let has_pending = |tally: &Tally| tally.count(UnitState::Pending) > 0;
+        self.cluster()
+            .or(of_unit.filter(|_| self.focus == Pane::Units))
+            .filter(|&cluster| has_pending(&self.board.clusters[cluster]) || !has_pending(&self.board.total))
     }
 
     /// The unit, verifier or critic that the focus is on.

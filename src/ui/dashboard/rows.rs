@@ -128,7 +128,7 @@ impl Dashboard {
         let mut spans = vec![
             Span::styled(format!("{} ", look.sign), look.style),
             Span::styled(
-                pad(id, columns.name) + " ",
+                cells::fit_end(id, columns.name) + " ",
                 if look.style == theme.faint { theme.faint } else { PLAIN },
             ),
             Span::styled(look.word, look.style),
@@ -205,7 +205,12 @@ impl Dashboard {
                 Line::styled("draft", theme.accent)
             }
             _ if columns.width < 56 => Line::default(),
-            (Some(answer), _) if is_settled => Line::styled(answer.origin(), theme.faint),
+            (Some(answer), _) if is_settled => {
+                let words =
+                    text::one_line(&text::cut(&answer.words(), (columns.width / 2).saturating_sub(22)))
+                        .to_string();
+                Line::styled(format!("\"{words}\" · {}", answer.origin()), theme.faint)
+            }
             _ if !question.needs_owner() => Line::styled(look.word, look.style),
             _ if !waits_on.is_empty() => Line::styled(format!("waits on {waits_on}"), theme.faint),
             (_, Some(option)) => {

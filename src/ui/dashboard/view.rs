@@ -132,8 +132,7 @@ impl Dashboard {
         };
         let is_running =
             id.is_some_and(|id| matches!(states::activity(run, id), Some(states::Activity::Running(..))));
-        let tally = self.cluster_in_focus().map_or(&board.total, |cluster| &board.clusters[cluster]);
-        let can_launch = tally.count(UnitState::Pending) > 0 && run.config.method != Method::Task;
+        let can_launch = board.total.count(UnitState::Pending) > 0 && run.config.method != Method::Task;
         let live = run.journals.values().find(|journal| journal.is_live);
         let changes = [
             self.restore_hint(),

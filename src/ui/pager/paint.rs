@@ -66,7 +66,10 @@ pub fn without_markup(markdown: &str) -> String {
 
 fn bold_marks(line: &str, theme: &Theme) -> Marks {
     let stars: Vec<_> = line.match_indices("**").map(|(at, _)| at).collect();
-    let marks = |pair: &[usize]| [(pair[0]..pair[1] + 2, theme.border), (pair[0] + 2..pair[1], BOLD)];
+    let marks = |pair: &[usize]| {
+        let (open, close) = (pair[0]..pair[0] + 2, pair[1]..pair[1] + 2);
+        [(open.end..close.start, BOLD), (open, theme.border), (close, theme.border)]
+    };
     stars.chunks_exact(2).flat_map(marks).collect()
 }
 

@@ -120,3 +120,12 @@ fn each_methods_result_is_one_key_away() {
         dashboard(&run).sees("r result").press("r").sees(&format!("── {page} ─"));
     }
 }
+
+#[test]
+fn once_a_cluster_is_done_the_launch_key_offers_the_next() {
+    let run = played();
+    let spec = json!([{"kind": "cl", "id": "CL9-01", "release": "9", "lines": [1]}]);
+    run.write("specs/later.json", spec.to_string());
+    run.record();
+    dashboard(&run).press("2g").sees("L launch").press("L").sees("cluster later: 1 unit");
+}
