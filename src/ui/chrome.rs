@@ -127,9 +127,10 @@ pub fn more_below(rows: usize, key: Option<String>, theme: &Theme) -> Line<'stat
     note.filter(|_| rows > 0).collect()
 }
 
-/// A message in a small frame of its own, in a right-hand corner of `area`.
+/// A message in a small frame of its own, across the top of `area` or in its bottom right corner.
 pub fn toast(buffer: &mut Buffer, area: Rect, text: &str, style: Style, is_at_top: bool) {
-    let width = if text.len() > 200 { 80 } else { (area.width - area.width / 5 * 3).max(40) }.min(area.width);
+    let is_wide = is_at_top || text.len() > 200;
+    let width = if is_wide { area.width } else { (area.width - area.width / 5 * 3).max(40).min(area.width) };
     let lines = cells::wrap(&Line::raw(text), width.saturating_sub(4).into());
     let column = split_left(area, area.width - width).1;
     let rows = lines.len().min(10) + 2;

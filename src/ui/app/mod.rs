@@ -64,7 +64,7 @@ enum Layer {
 /// How long a message stays, unless it tells of a fault.
 const NOTICE_TIME: Duration = Duration::from_secs(10);
 
-/// A message in a corner, shown until the next key at most.
+/// A message over the screen, shown until the next key at most.
 struct Notice {
     text: String,
     is_fault: bool,
