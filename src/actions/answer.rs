@@ -22,7 +22,7 @@ pub enum Answered {
 /// What the owner had on screen when confirming.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shown {
-    /// Of the question and of any answer that it had.
+    /// Of the question and of any answer that had a receipt.
     pub question_sha256: String,
     pub composed: Composed,
 }

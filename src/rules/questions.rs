@@ -58,10 +58,12 @@ impl Question {
         sums::hex_hash(text::join([&self.text].into_iter().chain(&self.facts), "\n"))
     }
 
-    /// The same, with any answer that stands. It changes when someone else answers meanwhile.
+    /// The same, with the line of any receipt that stands. It changes when another answer is recorded meanwhile.
     pub fn sha256_with_answer(&self) -> String {
-        let asked = self.sha256();
-        self.answer.as_ref().map(|answer| sums::hex_hash(asked.clone() + answer.line())).unwrap_or(asked)
+        match self.answer.as_ref().and_then(Answer::receipt) {
+            Some(receipt) => sums::hex_hash(self.sha256() + &receipt.line),
+            None => self.sha256(),
+        }
     }
 
     pub fn option(&self, key: &str) -> Option<&Opt> {

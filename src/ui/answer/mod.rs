@@ -149,7 +149,8 @@ impl Form {
             .or_else(|| questions.about(&old.subject));
         self.is_gone = now.is_none();
         let Some(new) = now else { return };
-        let differs = (new.sha256_with_answer(), new.round) != (old.sha256_with_answer(), old.round);
+        let answer = |question: &Question| question.answer.as_ref().map(|answer| answer.line().to_owned());
+        let differs = (new.sha256(), new.round, answer(new)) != (old.sha256(), old.round, answer(old));
         self.question = new.clone();
         if differs {
             self.start_over();
