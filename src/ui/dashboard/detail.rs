@@ -6,12 +6,12 @@ use ratatui::text::{Line, Span};
 
 use super::{Dashboard, Pane};
 use crate::board::source;
-use crate::rules::states::{self, CheckerState, UnitState};
+use crate::rules::states::{self, Activity, CheckerState, UnitState};
 use crate::rundir::agent::Outcome;
 use crate::rundir::journal::Spend;
-use crate::rundir::layout::LOG;
+use crate::rundir::layout::{self, LOG};
 use crate::rundir::specs::{Pointers, Spec};
-use crate::rundir::{AtPath, Class, Id, Result, files, text};
+use crate::rundir::{AtPath, Class, Id, Place, Result, files, text};
 use crate::ui::chrome::brief;
 use crate::ui::keys::Action;
 use crate::ui::look::{Look, gist};
@@ -125,6 +125,13 @@ impl Dashboard {
         let unit = run.work.number(id);
         let (checker_state, checker_cause) = states::checker(run, id);
         let cause = if unit.is_some() { Some(states::unit_cause(run, id)) } else { checker_cause };
+        let journalled = states::activity(run, id).filter(|_| checker_state == CheckerState::Pending);
+        let cause = journalled.map_or(
+            cause,
+            |(Activity::Queued(tag) | Activity::Running(tag, _) | Activity::Interrupted(tag))| {
+                Some(Place::file(layout::journal(tag)))
+            },
+        );
         let cause = cause.map(|place| format!(", by {place}")).unwrap_or_default();
         detail.lines.push(vec![look.badge(), Span::styled(cause, theme.faint)].into());
         if id.class() == Class::Verifier && checker_state.claim_word() != checker_state.word() {

@@ -29,6 +29,12 @@ pub struct Columns {
     pub name: usize,
 }
 
+/// The words of `text` that fit in `cells`, with an ellipsis if there are more.
+fn opening(text: &str, cells: usize) -> String {
+    let end = cells::rows(text::cut(text, 1000), cells).swap_remove(0).bytes.end;
+    if end < text.len() { format!("{}…", text[..end].trim_end()) } else { text.to_owned() }
+}
+
 impl Dashboard {
     pub(super) fn tally(&self, item: usize) -> &Tally {
         item.checked_sub(1).map_or(&self.board.total, |cluster| &self.board.clusters[cluster])
@@ -206,18 +212,14 @@ impl Dashboard {
             }
             _ if columns.width < 56 => Line::default(),
             (Some(answer), _) if is_settled => {
-                let words =
-                    text::one_line(&text::cut(&answer.words(), (columns.width / 2).saturating_sub(22)))
-                        .to_string();
+                let words = opening(&answer.words(), (columns.width / 2).saturating_sub(22));
                 Line::styled(format!("\"{words}\" · {}", answer.origin()), theme.faint)
             }
             _ if !question.needs_owner() => Line::styled(look.word, look.style),
             _ if !waits_on.is_empty() => Line::styled(format!("waits on {waits_on}"), theme.faint),
             (_, Some(option)) => {
-                let opening =
-                    cells::rows(&option.text, (columns.width / 2).saturating_sub(16)).swap_remove(0).bytes;
-                let cut = if opening.end < option.text.len() { "…" } else { "" };
-                Line::styled(format!("recommended: {}{cut}", option.text[opening].trim_end()), theme.faint)
+                let option = opening(&option.text, (columns.width / 2).saturating_sub(16));
+                Line::styled(format!("recommended: {option}"), theme.faint)
             }
             _ => Line::default(),
         };

@@ -184,6 +184,6 @@ fn a_long_answer_is_shown_whole_and_stays_with_its_question_when_that_is_renumbe
     open(&mut screen, "B3").press("b").sees("Your words").paste(&words).sees("last\"").sees("\"first");
     run.write(BATCH, run.read(BATCH).replace("**B3.", "**B9.").replace("**B2.", "**B3."));
     screen.sees("╭─ B9 ").press(ENTER).sees("Choose");
-    record(screen.press("b"));
+    record(screen.press("b")).press(ESC).press("z").sees("\"first and so on…\" · typed");
     assert!(answers(&run)[0].starts_with(&format!("HELD, unit CL2.1-01, owner, not released: \"{words}\"")));
 }

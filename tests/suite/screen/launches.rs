@@ -46,6 +46,7 @@ fn a_launch_is_previewed_paused_and_resumed_and_outlives_the_screen() {
     screen.press("/HELD,\raa").sees("Your words").press(ENTER).sees("Record this?").press("y");
     screen.sees("x release CL3.0.0-04").press("x").sees("· 0 held ·");
     screen.press("1gjL").sees("Launch this?").sees("Estimated cost").press("y").sees("▸ R3 · 1 running");
+    screen.press("2/running\r").sees("running, by runs/R3/journal.jsonl");
     screen.press("P").sees("R3 paused").press("P").loses("R3 paused");
     screen.hang_up().exit();
 
