@@ -9,6 +9,7 @@ use super::{decisions, effects, states};
 use crate::rundir::batch::Head;
 use crate::rundir::log::Kind;
 use crate::rundir::receipts::{Effect, Origin, Subject};
+use crate::rundir::specs::Pointers;
 use crate::rundir::{Error, Id, RerunNo, Result, Run, text};
 
 /// The longest answer, in bytes.
@@ -139,7 +140,10 @@ pub fn compose(run: &Run, question: &Question, reply: &Reply, date: Date) -> Res
             head(run, &answers, question, effect, &ids).line(words, &format!("{from}, {id}{choice}"), date)
         }
     };
-    let mut says = vec![sentence(question, effect, &ids, option.map(|option| &*option.text))];
+    let mut says = vec![
+        rescoped_already(run, question, effect)
+            .unwrap_or_else(|| sentence(question, effect, &ids, option.map(|option| &*option.text))),
+    ];
     says.extend(gap_fates(run, question, effect, &ids));
     if effect != Effect::Release
         && !question.is_moot
@@ -248,6 +252,16 @@ fn head(run: &Run, answers: &Answers<'_>, question: &Question, effect: Effect, i
         Subject::GapTopic { tag, topic } => Head::GapTopic { tag, topic },
         _ => Head::Entry(question.id.clone()),
     }
+}
+
+/// What a re-scope does when its stop has had its one owner spec.
+fn rescoped_already(run: &Run, question: &Question, effect: Effect) -> Option<String> {
+    let (Effect::Rescope, Subject::Stop { n, .. }) = (effect, &question.subject) else { return None };
+    let id = run.work.rescope_of(*n)?;
+    let Pointers::Owner { scope, .. } = &run.work.get(id)?.pointers else { return None };
+    Some(format!(
+        "No new unit is made: {n} has had its one, {id}, which runs only while your answer is \"{scope}\"."
+    ))
 }
 
 fn sentence(question: &Question, effect: Effect, ids: &[Id], option: Option<&str>) -> String {

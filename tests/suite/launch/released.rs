@@ -53,7 +53,7 @@ fn a_change_of_mind_bars_what_has_not_run_and_faults_nothing_that_was_allowed() 
     run.ok(&["answer", "B2", "-o", "c"]);
     run.ok(&["answer", "B1", "-o", "a", "-w", "first"]);
     run.ok(&["next", "B1"]);
-    run.ok(&["answer", "B1", "-o", "a", "-w", "second"]);
+    assert!(run.ok(&["answer", "B1", "-o", "a", "-w", "second"]).contains("No new unit is made"));
     run.refused(&["launch"], 1, "`unitboard hold OW-1`");
     run.ok(&["hold", "OW-1"]);
     run.ok(&["batch"]);
