@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use crate::board::{self, Area};
-use crate::rules::decisions::Decision;
+use crate::rules::decisions::{self, Decision};
 use crate::rules::drafts::Drafter;
 use crate::rules::gaps;
 use crate::rules::questions::{Question, Questions};
@@ -89,7 +89,7 @@ fn pending(dir: &RunDir, run: &Run, questions: &Questions) -> Vec<(QuestionId, D
 
 /// Puts a decision to the owner, or brings its entry up to date. Returns the entry's number.
 pub fn ask(lock: &Lock, decision: &Decision) -> Result<QuestionId> {
-    let opening = format!("Decision {}: ", decision.key);
+    let opening = decisions::opening(&decision.key);
     let mut asked = QuestionId::new("");
     replace::edit(lock, |bytes| {
         let batch = Batch::parse(bytes);

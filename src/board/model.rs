@@ -215,7 +215,11 @@ impl Board {
         news.sort_unstable_by_key(|(id, report)| (report.as_ref().map(|report| report.modified), id));
         for (id, report) in &news[news.len().saturating_sub(200)..] {
             let headline = report.as_ref().and_then(Report::digest).map_or("", |digest| &digest.headline);
+            let unit = id.verifies().map_or(id.as_str(), |(unit, _)| unit);
+            let is_stopped = report.as_ref().and_then(Report::stopped_line).is_some()
+                || [id, unit].iter().any(|id| self.run.log.stop_of(id).is_some());
             let text = match stage(report.as_ref()) {
+                Some(_) if is_stopped => format!("{id} wrote a report that a stop puts out of use"),
                 Some(true) => format!("{id} reported: {headline}"),
                 Some(false) => format!("{id} is writing"),
                 None => format!("{id} has no report"),
@@ -232,7 +236,7 @@ impl Board {
             let (text, place) = match &question.answer {
                 None if question.needs_owner() && !old.is_some_and(|old| old.needs_owner()) => {
                     new.push(question.id.clone());
-                    (format!("{} asks: {}", question.id, question.title), question.place.clone())
+                    (format!("{} asks: {}", question.id, question.topic()), question.place.clone())
                 }
                 Some(answer)
                     if old.and_then(|old| old.answer.as_ref()).map(|old| old.line())

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use super::{Context, output, status};
+use crate::actions::steps;
 use crate::board::{self, Area};
 use crate::methods::review::{self, Afterwards};
 use crate::methods::{self, Target, demo};
@@ -129,13 +130,20 @@ fn launch(dir: &RunDir, target: &Target, all: bool, patience: Patience) -> Resul
     loop {
         let ending = methods::launch(dir, target, patience, &printer);
         printer.bar.finish_and_clear();
-        match ending? {
-            Ending::Finished(lines) => lines.iter().try_for_each(output::say)?,
+        let closing = match ending? {
+            Ending::Finished(closing) => closing,
             Ending::Paused(why) => return Ok(paused(format_args!("{why}. `unitboard launch` resumes it."))),
-        }
+        };
+        closing.lines.iter().try_for_each(output::say)?;
         let run = board::read(dir)?;
         if run.config.method != Method::Review {
-            return Ok(ExitCode::SUCCESS);
+            for (question, step) in steps::waiting(dir)? {
+                output::say(format_args!(
+                    "Next: `unitboard next {question}` to {}, then launch again.",
+                    step.label()
+                ))?;
+            }
+            return Ok(ExitCode::from(u8::from(!closing.is_success)));
         }
         let next = match review::afterwards(dir, &run) {
             Ok(Afterwards::Ready) if all => {

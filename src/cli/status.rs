@@ -259,7 +259,7 @@ fn as_text(board: &Board) -> Result<String, std::fmt::Error> {
     section(
         &mut out,
         "For the owner",
-        open.iter().map(|question| format!("{:4} {}", question.id, question.title)),
+        open.iter().map(|question| format!("{:4} {}", question.id, question.topic())),
     )?;
     section(
         &mut out,

@@ -10,7 +10,8 @@ pub mod task;
 use crate::board;
 use crate::rules::budget;
 use crate::rules::launch::Reported;
-use crate::rundir::config::Method;
+use crate::rundir::config::{Config, Method};
+use crate::rundir::layout::CONFIG;
 use crate::rundir::sums::Record;
 use crate::rundir::{Error, Result, Run, RunDir, Tag};
 use crate::runner::{Claim, Ending, Engine, Observer, Patience};
@@ -26,10 +27,40 @@ pub struct Target {
     pub reported: Reported,
 }
 
+/// What a launch that ran to its end has to say.
+pub struct Closing {
+    pub lines: Vec<String>,
+    /// False if the job was to make a change, and some of it is not made.
+    pub is_success: bool,
+}
+
+impl From<Vec<String>> for Closing {
+    fn from(lines: Vec<String>) -> Self {
+        Self { lines, is_success: true }
+    }
+}
+
+/// Refuses an agent that cannot start, and a `[roles.NAME]` that no agent has, whose work would go to another.
+fn check_agents(dir: &RunDir, config: &Config) -> Result<()> {
+    let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
+    let names: Vec<String> = match config.method {
+        Method::Review => owned(&review::ROLES),
+        Method::Investigate => owned(&investigate::ROLES),
+        Method::Partition => partition::role_names(dir)?,
+        Method::Race => owned(&race::ROLES),
+        Method::Task => owned(&[task::ROLE]),
+    };
+    if let Some(name) = config.roles.keys().find(|name| !names.contains(name)) {
+        let remedy = format!("Use one of: {}", names.join(", "));
+        return Err(Error::refused(format!("this job has no role {name:?}"), remedy).in_file(CONFIG));
+    }
+    names.iter().try_for_each(|name| config.agent_for(name).program().map(drop))
+}
+
 /// The run, if nothing that every launch relies on is damaged or changed.
 fn launchable(dir: &RunDir) -> Result<Run> {
     let run = board::read(dir)?;
-    run.sound_config()?;
+    check_agents(dir, run.sound_config()?)?;
     run.log.sound()?;
     Record::Inputs.verify(dir)?;
     Record::Work.verify(dir)?;
@@ -52,10 +83,12 @@ pub fn cost_line(run: &Run, roles: &[(&str, usize)]) -> String {
 fn preview_of(dir: &RunDir, run: &Run, target: &Target) -> Result<Vec<String>> {
     match run.config.method {
         Method::Review => Ok(review::Launch::plan(dir, run, target)?.preview(run)),
-        _ if target.tag.is_some() || target.reported == Reported::RunAgain => Err(Error::refused(
-            "this method runs as one launch, which resumes",
-            "Run `unitboard launch` alone",
-        )),
+        _ if target.cluster.is_some() || target.tag.is_some() || target.reported == Reported::RunAgain => {
+            Err(Error::refused(
+                "this method runs as one launch, which resumes",
+                "Run `unitboard launch` alone",
+            ))
+        }
         Method::Investigate => investigate::preview(dir, run),
         Method::Partition => partition::preview(dir, run),
         Method::Race => race::preview(dir, run),
@@ -68,13 +101,13 @@ pub fn preview(dir: &RunDir, target: &Target) -> Result<Vec<String>> {
     preview_of(dir, &launchable(dir)?, target)
 }
 
-/// Runs a launch until nothing more can run without the owner. Returns its closing lines.
+/// Runs a launch until nothing more can run without the owner.
 pub fn launch(
     dir: &RunDir,
     target: &Target,
     patience: Patience,
     observer: &dyn Observer,
-) -> Result<Ending<Vec<String>>> {
+) -> Result<Ending<Closing>> {
     let lock = dir.lock()?;
     let run = launchable(dir)?;
     let method = run.config.method;
@@ -90,10 +123,10 @@ pub fn launch(
     drop((lock, run));
     preview.iter().for_each(|line| observer.said(line));
     Engine::launch(claim, patience, observer, async |engine| match method {
-        Method::Review => review::run(engine).await,
-        Method::Investigate => investigate::run(engine).await,
+        Method::Review => review::run(engine).await.map(Closing::from),
+        Method::Investigate => investigate::run(engine).await.map(Closing::from),
         Method::Partition => partition::run(engine).await,
         Method::Race => race::run(engine).await,
-        Method::Task => task::run(engine).await,
+        Method::Task => task::run(engine).await.map(Closing::from),
     })
 }

@@ -2,7 +2,7 @@
 
 use crate::rundir::batch::Draft;
 use crate::rundir::receipts::{Effect, Receipt, Receipts, Subject};
-use crate::rundir::{QuestionId, sums};
+use crate::rundir::{Place, QuestionId, sums};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decision {
@@ -24,15 +24,44 @@ pub fn is_typed_only(subject: &Subject) -> bool {
     matches!(subject, Subject::Decision { key } if key.starts_with("checkpoint-") || key.starts_with("lesson-"))
 }
 
+/// What the title of the entry filed under `key` opens with.
+pub fn opening(key: &str) -> String {
+    format!("Decision {key}: ")
+}
+
 impl Decision {
+    pub fn new(
+        key: impl Into<String>,
+        title: impl Into<String>,
+        context: Vec<String>,
+        evidence: Vec<Place>,
+        options: &[&str],
+    ) -> Self {
+        let options = options.iter().map(|&option| option.to_owned()).collect();
+        Self {
+            key: key.into(),
+            draft: Draft { title: title.into(), context, evidence, options, ..Draft::default() },
+        }
+    }
+
+    /// The same, with whole files as its evidence.
+    pub fn on_files(
+        key: String,
+        title: String,
+        context: Vec<String>,
+        files: Vec<String>,
+        options: &[&str],
+    ) -> Self {
+        Self::new(key, title, context, files.into_iter().map(Place::file).collect(), options)
+    }
+
     pub fn subject(&self) -> Subject {
         Subject::Decision { key: self.key.clone() }
     }
 
     /// The entry as the batch holds it under `id`.
     pub fn print(&self, id: &QuestionId) -> String {
-        Draft { title: format!("Decision {}: {}", self.key, self.draft.title), ..self.draft.clone() }
-            .print(id)
+        Draft { title: opening(&self.key) + &self.draft.title, ..self.draft.clone() }.print(id)
     }
 
     /// The owner's choice, if the latest receipt answers exactly this question. A line in the file decides nothing.

@@ -95,7 +95,7 @@ pub fn check(run: &Run, cluster: &Cluster, is_read: impl Fn(&Id) -> bool) -> Che
         let ids = crate::rundir::text::join(unread.iter().take(needed - read), " ");
         checked.faults.push(of_cluster(
             format!("the pilot needs {} read, and has {read}", crate::rundir::text::count(needed, "report")),
-            format!("Read them to the end with `unitboard view`, or say that you have: `unitboard pilot --read {ids}`"),
+            format!("Read them to the end, in the dashboard or with `unitboard view`, or say that you have: `unitboard pilot --read {ids}`"),
         ));
     } else if whole.is_empty() && checked.faults.is_empty() {
         let remedy = "Find out why; the next cluster launched is the pilot".to_owned();

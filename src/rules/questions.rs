@@ -49,6 +49,12 @@ pub struct Question {
 }
 
 impl Question {
+    /// Its title, less the key by which a decision is filed.
+    pub fn topic(&self) -> &str {
+        let Subject::Decision { key } = &self.subject else { return &self.title };
+        self.title.strip_prefix(&super::decisions::opening(key)).unwrap_or(&self.title)
+    }
+
     pub fn needs_owner(&self) -> bool {
         self.answer.is_none() && !self.is_moot && self.under.is_none()
     }

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::layout::CONFIG;
+use super::{Error, Result};
+
 /// Set, to the agent's id, for every agent that unitboard launches. Writing commands refuse under it.
 pub const AGENT_VARIABLE: &str = "UNITBOARD_AGENT";
 
@@ -37,6 +40,21 @@ pub struct Agent {
     /// The program and its arguments. For the three CLIs, what to run in place of their usual name.
     pub command: Vec<String>,
     pub env: BTreeMap<String, String>,
+}
+
+impl Agent {
+    pub fn program(&self) -> Result<&str> {
+        Ok(match (self.command.first(), self.kind) {
+            (Some(name), _) => name,
+            (None, AgentKind::Claude) => "claude",
+            (None, AgentKind::Codex) => "codex",
+            (None, AgentKind::Opencode) => "opencode",
+            (None, AgentKind::Command) => {
+                let remedy = "Give it `command = [\"program\", \"argument\"]`";
+                return Err(Error::refused("a `command` agent names no program", remedy).in_file(CONFIG));
+            }
+        })
+    }
 }
 
 /// Who stopped the work.

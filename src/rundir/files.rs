@@ -74,7 +74,9 @@ fn replace_via(folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// A synced temporary file in `folder`, ready to be renamed over `target`.
 pub fn staged(folder: &Path, target: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
     let mut builder = tempfile::Builder::new();
-    let mut file = builder.permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    let made = builder.permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder);
+    // The whole error would name the temporary file, which the user has never heard of.
+    let mut file = made.map_err(|error| io::Error::from(error.kind()))?;
     if let Ok(old) = fs::metadata(target) {
         file.as_file().set_permissions(old.permissions())?;
     }

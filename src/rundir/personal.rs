@@ -38,7 +38,8 @@ fn file_name_for(key: &[u8]) -> String {
 
 /// This user's folder for one run, the same by whichever path the run is reached.
 fn folder_for(run_dir: &Path) -> Result<PathBuf> {
-    let run_dir = run_dir.canonicalize().at_path(run_dir)?;
+    // A draft still has to be saved while the directory is gone.
+    let run_dir = run_dir.canonicalize().unwrap_or_else(|_| run_dir.to_owned());
     Ok(all_runs()?.join(file_name_for(run_dir.as_os_str().as_encoded_bytes())))
 }
 

@@ -9,6 +9,7 @@ use ratatui::text::{Line, Span};
 
 use super::cells;
 use super::chrome::{frame, inside, padded, rule, split_bottom, split_top};
+use super::filter::Filter;
 use super::list::{Cursor, ListRow};
 use super::theme::Theme;
 use crate::board::search::Pattern;
@@ -56,12 +57,6 @@ pub struct Menu {
     pub cursor: Cursor,
 }
 
-/// Whether `text` holds every word of `filter`, in any case.
-pub fn passes(filter: &str, text: &str) -> bool {
-    let text = text.to_lowercase();
-    filter.to_lowercase().split_whitespace().all(|word| text.contains(word))
-}
-
 impl Menu {
     pub fn new(topic: Topic, title: impl Into<String>, items: Vec<Item>) -> Self {
         let (title, cursor) = (title.into(), Cursor::default());
@@ -100,10 +95,8 @@ impl Menu {
     }
 
     fn select(&mut self, chosen: Option<Item>) {
-        let kept = |item: &Item| {
-            self.filter.is_empty()
-                || passes(&self.filter, &format!("{} {} {}", item.label, item.text, item.note))
-        };
+        let filter = Filter::new(&self.filter);
+        let kept = |item: &Item| filter.passes(|| [&*item.label, &item.text, &item.note]);
         self.rows = (0..self.items.len()).filter(|&row| kept(&self.items[row])).collect();
         if let Some(index) = self.rows.iter().position(|&row| Some(&self.items[row]) == chosen.as_ref()) {
             self.cursor.follow(index);

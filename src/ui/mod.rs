@@ -9,6 +9,7 @@ mod cells;
 mod chrome;
 mod dashboard;
 mod editor;
+mod filter;
 mod help;
 mod input;
 mod keymap;

@@ -10,15 +10,8 @@ use crate::board::Board;
 use crate::rules::questions::Question;
 use crate::rules::standing::Answer;
 use crate::rules::steps;
-use crate::rundir::receipts::Subject;
 
 const LABELS: [&str; 4] = ["Evidence:", "Options:", "Recommendation:", "Depends on:"];
-
-/// A title less the key by which a decision is filed.
-pub fn topic(question: &Question) -> &str {
-    let Subject::Decision { key } = &question.subject else { return &question.title };
-    question.title.strip_prefix(&format!("Decision {key}: ")).unwrap_or(&question.title)
-}
 
 /// One line of an entry, with Markdown's bold shown as bold.
 fn entry_line(line: &str, theme: &Theme) -> Line<'static> {
@@ -40,7 +33,7 @@ pub fn lines(board: &Board, question: &Question, settings: &Settings) -> Vec<Lin
     let text = text
         .strip_prefix(&format!("**{}. ", question.id))
         .map_or(text.to_owned(), |rest| format!("**{rest}"));
-    let text = text.replacen(&question.title, topic(question), 1);
+    let text = text.replacen(&question.title, question.topic(), 1);
     lines.extend(text.lines().map(|line| entry_line(line.strip_prefix("  ").unwrap_or(line), theme)));
     if !question.facts.is_empty() {
         lines.extend([Line::default(), Line::styled("From the files", theme.heading())]);
@@ -66,7 +59,7 @@ pub fn summary(board: &Board, question: &Question, theme: &Theme) -> Line<'stati
     Line::from(vec![
         Look::of_question(board, question, theme).badge(),
         Span::styled(if question.has_entry { format!(" {} ", question.id) } else { " ".to_owned() }, BOLD),
-        Span::raw(format!("{}{words}", topic(question))),
+        Span::raw(format!("{}{words}", question.topic())),
     ])
 }
 

@@ -11,12 +11,16 @@ use crate::{heading, median, milliseconds, peer, row};
 
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 
-/// A tour of the dashboard that changes nothing in the run.
-const TOUR: &[&str] = &[
-    "1", "j", "G", "g", "2", "j", "j", "k", "G", "g", "\x06", "z", "z", "J", "K", "i", "q", "/", "U", "1",
-    "7", ENTER, ESC, "f", ESC, ENTER, "j", " ", "G", "g", "]", "}", "{", "w", "w", "#", "#", "q", "3", "j",
-    "G", "4", "j", "G", "5", "j", "G", "g", "n", "a", "j", TAB, ESC, "w", "j", "q", "e", "j", "q", "F", "j",
-    "G", "q", "c", "q", "?", "q", TAB, "\x0c",
+/// A tour of the dashboard: keys, then what the screen has to show before the next ones.
+const TOUR: &[(&[&str], &str)] = &[
+    (&["1", "j", "G", "g", "2", "j", "j", "k", "G", "g", "\x06", "z", "z", "J", "K", "i", "q"], "Units"),
+    (&["/", "U", "1", "7", " ", "q", "u", ENTER, ESC, "f", ESC, "g", "j", ENTER], "VERDICT:"),
+    (&["j", " ", "G", "g", "]", "}", "{", "w", "w", "#", "#", "q"], "Units"),
+    (&["3", "j", "G", "4", "j", "G", "5", "j", "G", "g", "n", "a"], "Choose"),
+    (&["c", "o", "k", ENTER], "Record this"),
+    (&["y"], "Owner batch"),
+    (&["w", "j", "q", "e", "j", "q", "F", "j", "G", "q", "c"], "Coverage"),
+    (&["q", "?", "q", TAB, "\x0c"], "Units"),
 ];
 
 pub fn heap_mb(pid: u32) -> Option<f64> {
@@ -61,25 +65,22 @@ fn open(command: &mut Command, text: &str) -> (Terminal, f64) {
     (terminal, began.elapsed().as_secs_f64() * 1000.0)
 }
 
-/// The slowest key of the tour, from the press to the end of its frame. A key that draws nothing is not counted.
+/// The slowest key of the tour, from the press to the end of the next frame.
 fn slowest_key(terminal: &mut Terminal) -> f64 {
-    let key = |key: &&str| {
-        let (from, began) = (terminal.output.len(), Instant::now());
-        let has_drawn =
-            |terminal: &Terminal| memchr::memmem::find(&terminal.output[from..], FRAME_END).is_some();
-        terminal
-            .press(key)
-            .until("a frame", |terminal| has_drawn(terminal) || began.elapsed() > Duration::from_secs(1));
-        let took = if has_drawn(terminal) { began.elapsed().as_secs_f64() * 1000.0 } else { 0.0 };
-        rest(terminal, 60);
-        (took, key.escape_debug().to_string())
-    };
-    let timed: Vec<_> = TOUR.iter().map(key).collect();
-    let slow: Vec<_> = timed.iter().enumerate().filter(|(_, (took, _))| *took > 16.0).collect();
-    if !slow.is_empty() {
-        eprintln!("over a frame: {slow:.0?}");
+    let mut slowest = (0.0, "");
+    for (keys, shown) in TOUR {
+        for key in *keys {
+            let from = terminal.output.len();
+            let has_drawn =
+                |terminal: &mut Terminal| memchr::memmem::find(&terminal.output[from..], FRAME_END).is_some();
+            let took = milliseconds(|| _ = terminal.press(key).until("a frame", has_drawn));
+            slowest = if took > slowest.0 { (took, key) } else { slowest };
+            rest(terminal, 60);
+        }
+        terminal.sees(shown);
     }
-    timed.iter().map(|(took, _)| *took).fold(0.0, f64::max)
+    eprintln!("the slowest key was {:?}", slowest.1);
+    slowest.0
 }
 
 pub fn dashboard(runs: &[(Shape, Scratch)]) {
@@ -144,7 +145,7 @@ pub fn churn() {
             );
             if n % 300 == 0 {
                 run.write("UNIT-LOG.txt", format!("{log}2026-11-03 HELD unit=U{n} reason=owner\n"));
-                rest(terminal.press(TOUR[n / 300 % 2]), 20);
+                rest(terminal.press(["2", "j"][n / 300 % 2]), 20);
             }
         }
         heap_mb(terminal.pid())
@@ -176,7 +177,7 @@ pub fn pager() {
     };
     let figures = [
         measure(&|| peer(&run, &[crate::support::BIN, "view", "U1.txt"])),
-        measure(&|| peer(&run, &["less", "U1.txt"])),
+        measure(&|| peer(&run, &["less", "-f", "U1.txt"])),
     ];
     heading(&["a 100 MB report", "unitboard", "less"]);
     for (n, name) in ["open, ms", "regex search, ms", "jump to the end, ms", "heap, MB"].iter().enumerate() {

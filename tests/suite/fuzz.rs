@@ -1,14 +1,27 @@
 //! Seeded splices into the input of each parser of ours. `PROPTEST_CASES=100000 cargo test fuzz` runs many more.
 
+use std::fs;
+use std::time::{Duration, SystemTime};
+
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
+use unitboard::actions::coverage;
+use unitboard::board::{Board, source};
+use unitboard::rules::compose::{Reply, compose};
+use unitboard::rules::launch::Bars;
 use unitboard::rules::partition::pattern::{Pattern, covers};
+use unitboard::rules::release::Vouched;
+use unitboard::rundir::batch::{self, Batch};
 use unitboard::rundir::investigate::evidence;
+use unitboard::rundir::layout::BATCH;
+use unitboard::rundir::receipts::Origin;
 use unitboard::rundir::task::settings::{self, Hook};
 use unitboard::rundir::task::{Brief, contract, lessons};
-use unitboard::rundir::{changelog, table, template, text};
+use unitboard::rundir::{changelog, table, template, text, today};
+
+use crate::harm::{PARSED, example};
 
 /// What means something to some parser, between bars.
 const PIECES: &str = "|\n|\r\n|\r| |\t|\"|'|\\|**|*|?|#|## Answered\n|## 1.2\n|```\n|<!--|-->|- |(a) |: \"|\" (|é|設|İ|\u{feff}|\
@@ -44,6 +57,34 @@ fn each_case(samples: &[&'static str], case: impl Fn(&str, Splices)) {
 
 fn each_text(samples: &[&'static str], case: impl Fn(&str)) {
     each_case(samples, |sample, splices| case(&String::from_utf8_lossy(&splices.apply(sample.as_bytes()))));
+}
+
+#[test]
+fn mangled_files_panic_nothing_and_an_answer_still_reads_back() {
+    let run = example();
+    each_case(&PARSED, |name, splices| {
+        let whole = fs::read(run.run.join(name)).unwrap();
+        run.write(name, splices.apply(&whole));
+        let board = Board::load(&run.dir()).unwrap();
+        board.warnings(SystemTime::now(), Duration::ZERO);
+        coverage::statement(&board);
+        let _ = Bars::of(&board.run, &board.questions, Vouched::No);
+        let specs = board.run.work.specs();
+        let pointed = specs.filter_map(|spec| source::pointed_at(&board.dir, &board.run, spec).ok()?);
+        pointed.for_each(|(file, lines)| drop(source::excerpt(&board.dir, file, lines)));
+        let batch = fs::read(run.run.join(BATCH)).unwrap();
+        run.write(name, whole);
+        assert!(board.run.work.get("RW-ops-1").is_some());
+        for question in &board.questions.all {
+            let option = question.options.first().map(|option| option.key.clone());
+            let reply =
+                Reply { option, words: "my words".into(), effect: None, ids: vec![], origin: Origin::Typed };
+            let Ok(composed) = compose(&board.run, question, &reply, today()) else { continue };
+            let Ok(new) = batch::with_answers(&batch, &[&composed.line]) else { continue };
+            let answers = Batch::parse(&new).answers;
+            assert!(answers.iter().any(|answer| answer.text == composed.line && answer.words == "my words"));
+        }
+    });
 }
 
 #[test]

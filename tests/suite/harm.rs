@@ -2,25 +2,12 @@
 
 use std::fs;
 use std::process::Command;
-use std::time::{Duration, SystemTime};
-
-use proptest::prelude::*;
-use proptest::sample::Index;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
-use unitboard::actions::coverage;
-use unitboard::board::{Board, source};
-use unitboard::rules::compose::{Reply, compose};
-use unitboard::rules::launch::Bars;
-use unitboard::rules::release::Vouched;
-use unitboard::rundir::batch::{self, Batch};
 use unitboard::rundir::layout::{BATCH, LOG, RECEIPTS};
-use unitboard::rundir::receipts::Origin;
-use unitboard::rundir::today;
 
 use crate::support::{BIN, Ran, Scratch};
 
 /// Every file of the example run that is parsed.
-const PARSED: [&str; 14] = [
+pub const PARSED: [&str; 14] = [
     LOG,
     BATCH,
     RECEIPTS,
@@ -37,96 +24,11 @@ const PARSED: [&str; 14] = [
     "mechanical/changelog.md",
 ];
 
-fn example() -> Scratch {
+pub fn example() -> Scratch {
     let run = Scratch::empty();
     run.ok(&["demo", "run", "--headless"]);
     run.ok(&["answer", "GAPS:R1:operations", "-o", "a"]);
     run
-}
-
-/// Seeded splices into each file. `PROPTEST_CASES=100000 cargo test --release mangled` runs many more.
-#[test]
-fn mangled_files_panic_nothing_and_an_answer_still_reads_back() {
-    const PIECES: &[&str] = &[
-        "",
-        "\n",
-        "\r\n",
-        " ",
-        "\t",
-        "\"",
-        "\\",
-        "**",
-        "#",
-        "## Answered\n",
-        "```\n",
-        "<!--",
-        "- ",
-        "(a) ",
-        ": \"",
-        "\" (",
-        "é",
-        "設",
-        "İ",
-        "\u{feff}",
-        "\0",
-        "\x1b[2J",
-        "0",
-        "99999999999999999999",
-        "4294967295",
-        "-1",
-        "null",
-        "[",
-        "}",
-        "STOP-",
-        "unit=",
-        "Options:",
-        "Depends on: B1 B4",
-        "../",
-        "V-",
-        "B1. ",
-    ];
-    let run = example();
-    let cases = std::env::var("PROPTEST_CASES").map_or(300, |cases| cases.parse().unwrap());
-    let config =
-        Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-    let splices = prop::collection::vec((any::<Index>(), 0..24usize, prop::sample::select(PIECES)), 1..6);
-    let case = |(name, splices): (&str, Vec<(Index, usize, &str)>)| {
-        let whole = fs::read(run.run.join(name)).unwrap();
-        let mut bytes = whole.clone();
-        for (at, cut, piece) in splices {
-            let at = at.index(bytes.len() + 1);
-            bytes.splice(at..bytes.len().min(at + cut.saturating_sub(8)), piece.bytes());
-        }
-        run.write(name, &bytes);
-        let board = Board::load(&run.dir()).unwrap();
-        board.warnings(SystemTime::now(), Duration::ZERO);
-        coverage::statement(&board);
-        let _ = Bars::of(&board.run, &board.questions, Vouched::No);
-        let pointed = board
-            .run
-            .work
-            .specs()
-            .filter_map(|spec| source::pointed_at(&board.dir, &board.run, spec).ok()?);
-        pointed.for_each(|(file, lines)| drop(source::excerpt(&board.dir, file, lines)));
-        let batch = fs::read(run.run.join(BATCH)).unwrap();
-        run.write(name, whole);
-        prop_assert!(board.run.work.get("RW-ops-1").is_some());
-        for question in &board.questions.all {
-            let option = question.options.first().map(|option| option.key.clone());
-            let reply =
-                Reply { option, words: "my words".into(), effect: None, ids: vec![], origin: Origin::Typed };
-            let Ok(composed) = compose(&board.run, question, &reply, today()) else { continue };
-            let Ok(new) = batch::with_answers(&batch, &[&composed.line]) else { continue };
-            prop_assert!(
-                Batch::parse(&new)
-                    .answers
-                    .iter()
-                    .any(|answer| answer.text == composed.line && answer.words == "my words")
-            );
-        }
-        Ok(())
-    };
-    TestRunner::new(config).run(&(prop::sample::select(&PARSED[..]), splices), case).unwrap();
 }
 
 #[test]

@@ -17,6 +17,7 @@ pub const CHILD: &str = "child";
 pub const RECONCILER: &str = "reconciler";
 pub const REFUTER: &str = "refuter";
 pub const AUDITOR: &str = "auditor";
+pub const ROLES: [&str; 4] = [CHILD, RECONCILER, REFUTER, AUDITOR];
 
 pub const TEMPLATES: [(&str, &str); 4] = [
     (CHILD, include_str!("../../../assets/investigate/child.md")),

@@ -15,6 +15,7 @@ pub use lookup::check_file;
 pub use setup::{demo, set_up};
 
 use self::briefs::Briefs;
+pub use self::briefs::ROLES;
 use self::inquiry::Inquirer;
 use self::instance::Found;
 use super::{ONLY_TAG, cost_line};

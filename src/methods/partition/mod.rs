@@ -7,6 +7,8 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use roles::Roles;
+
+use super::Closing;
 use scope::Finished;
 use tokio::sync::{Notify, Semaphore, SetOnce};
 
@@ -91,6 +93,13 @@ pub fn demo(stage: &Stage) -> Result<()> {
     stage.repository().map(drop)
 }
 
+/// The usual roles, and those that the plan names.
+pub fn role_names(dir: &RunDir) -> Result<Vec<String>> {
+    let named = Plan::read(dir)?.scopes.into_iter().filter_map(|scope| scope.role);
+    let named: std::collections::BTreeSet<String> = named.collect();
+    Ok(roles::TEMPLATES.iter().map(|(name, _)| (*name).to_owned()).chain(named).collect())
+}
+
 pub fn preview(dir: &RunDir, run: &Run) -> Result<Vec<String>> {
     let (plan, settings) = (Plan::read(dir)?, run.config.job::<Settings>()?);
     Prompter::load(dir, &run.config)?;
@@ -132,7 +141,7 @@ struct Partition<'s, 'e, 'a> {
     room: Semaphore,
 }
 
-pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
+pub async fn run(engine: &Engine<'_>) -> Result<Closing> {
     let steps = Steps::open(engine).await?;
     let survey = Survey::of(Plan::read(engine.dir())?, &steps.space.repo.files_at(&steps.base).await?)?;
     let mut approval = None;
@@ -147,7 +156,12 @@ pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
         )?;
         match split(steps.choose(questions::overlap(&survey.overlaps)).await)? {
             Ok(approved) => approval = Some(approved),
-            Err(why) => return Ok(vec![format!("Nothing has started: {why}.")]),
+            Err(why) => {
+                return Ok(Closing {
+                    lines: vec![format!("Nothing has started: {why}.")],
+                    is_success: false,
+                });
+            }
         }
     }
     survey.map.clusters(&survey.plan).iter().try_for_each(|(name, specs)| engine.add_specs(name, specs))?;
@@ -178,9 +192,9 @@ pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
             ends: (0..count).map(|_| SetOnce::new()).collect(),
             room: Semaphore::new(2 * engine.run().config.limits.agents),
         };
-        let lines = partition.converge().await?;
+        let closing = partition.converge().await?;
         if withdrawn() == before {
-            return Ok(lines);
+            return Ok(closing);
         }
     }
 }
@@ -190,7 +204,7 @@ fn write(engine: &Engine, name: &str, text: &str) -> Result<()> {
 }
 
 impl Partition<'_, '_, '_> {
-    async fn converge(&self) -> Result<Vec<String>> {
+    async fn converge(&self) -> Result<Closing> {
         let (engine, plan) = (self.steps.engine, &self.survey.plan);
         let mut result = vec![format!("The scopes that are done are on the branch {}.", self.result)];
         let write_map = |result: &[String]| {
@@ -210,9 +224,9 @@ impl Partition<'_, '_, '_> {
         }
         write_map(&result)?;
         let entries = self.entries.borrow().clone();
-        let mut fails = false;
+        let (is_all_done, mut fails) = (entries.iter().all(|entry| entry.status == Status::Done), false);
         if let Some(check) = &plan.check {
-            result.push(if entries.iter().all(|entry| entry.status == Status::Done) {
+            result.push(if is_all_done {
                 let checked = split(self.check(check).await)?;
                 fails = checked.is_err();
                 checked.unwrap_or_else(|why| format!("NOT A SUCCESS: {why}."))
@@ -226,7 +240,8 @@ impl Partition<'_, '_, '_> {
             .map(|(scope, entry)| format!("  {} {}: {}", entry.status.word(), scope.name(), entry.why));
         result.extend(self.steps.how_to_take(&self.result).await?.filter(|_| !fails));
         let opening = format!("{}. See {WORK_MAP}.", standing::tally(&entries));
-        Ok([opening].into_iter().chain(remarks).chain(result).collect())
+        let lines = [opening].into_iter().chain(remarks).chain(result).collect();
+        Ok(Closing { lines, is_success: is_all_done && !fails })
     }
 
     /// Runs the job's check on the finished scopes together.

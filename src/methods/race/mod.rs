@@ -24,6 +24,7 @@ use crate::runner::{Engine, Role};
 const BUILDER: Template = ("builder", include_str!("../../../assets/race/builder.md"));
 const SCORER: Template = ("scorer", include_str!("../../../assets/race/scorer.md"));
 const TRIMMER: Template = ("trimmer", include_str!("../../../assets/race/trimmer.md"));
+pub const ROLES: [&str; 3] = [BUILDER.0, SCORER.0, TRIMMER.0];
 /// Attempts in a round, and in one whose phase has had the cap raised.
 const FANOUT: usize = 2;
 const RAISED_FANOUT: usize = 3;
@@ -119,7 +120,7 @@ struct Race<'e, 'a> {
     changes: RefCell<Vec<Edited>>,
 }
 
-pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
+pub async fn run(engine: &Engine<'_>) -> Result<super::Closing> {
     let (steps, settings): (_, Settings) = (Steps::open(engine).await?, engine.run().config.job()?);
     let (plan, line) = (Plan::read(engine.dir(), &settings)?, Role::text(400));
     let scoring = json!({
@@ -151,7 +152,7 @@ pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
         lines.push(line);
         let Ok(win) = won else {
             lines.extend((n > 1).then(|| format!("The phases before it are on the branch {}.", race.result)));
-            return Ok(lines);
+            return Ok(super::Closing { lines, is_success: false });
         };
         wins.push(win);
     }
@@ -163,7 +164,7 @@ pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
         Err(_) => lines.push("The other attempts' branches stay until the owner accepts it.".to_owned()),
     }
     lines.extend(race.steps.how_to_take(&race.result).await?);
-    Ok(lines)
+    Ok(lines.into())
 }
 
 impl Race<'_, '_> {

@@ -9,6 +9,7 @@ mod roles;
 mod units;
 
 pub use plan::{Afterwards, Launch, afterwards, next_target};
+pub use roles::ROLES;
 use roles::Roles;
 
 use crate::actions::prompt::Prompter;
@@ -45,7 +46,6 @@ struct Review<'e, 'a> {
 
 /// Refuses a launch that the brief, a template, the repository or the pilot stands in the way of.
 fn ready(dir: &RunDir, run: &Run, new_cluster: Option<&str>, units: &[Id]) -> Result<()> {
-    Roles::new()?.check_names(&run.config)?;
     actions::check::brief(dir, run)?.passed()?;
     actions::log::refuse_stopped_reports(dir, run, units)?;
     Prompter::load(dir, &run.config)?.check(units.iter().filter_map(|id| run.work.get(id)))?;

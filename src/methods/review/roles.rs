@@ -4,11 +4,18 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::rules::gaps::Proposed;
-use crate::rundir::config::Config;
 use crate::rundir::gaps::Reading;
-use crate::rundir::layout::CONFIG;
-use crate::rundir::{Error, Id, Result};
+use crate::rundir::{Id, Result};
 use crate::runner::Role;
+
+const UNIT: &str = "unit";
+const VERIFIER: &str = "verifier";
+const CRITIC: &str = "critic";
+const OVERLAP: &str = "overlap";
+const MARKER: &str = "marker";
+const SECOND_READ: &str = "second-read";
+const FAITHFULNESS: &str = "faithfulness";
+pub const ROLES: [&str; 7] = [UNIT, VERIFIER, CRITIC, OVERLAP, MARKER, SECOND_READ, FAITHFULNESS];
 
 pub struct Roles {
     pub unit: Role,
@@ -38,36 +45,25 @@ impl Roles {
         });
         let rows = |fields| list(Role::object(fields));
         Ok(Self {
-            unit: Role::new("unit", unit)?,
-            verifier: Role::new("verifier", verifier)?,
+            unit: Role::new(UNIT, unit)?,
+            verifier: Role::new(VERIFIER, verifier)?,
             critic: Role::new(
-                "critic",
+                CRITIC,
                 json!({"report_path": string, "corrections": list(text(600)), "gaps": list(gap)}),
             )?,
             overlap: Role::new(
-                "overlap",
+                OVERLAP,
                 json!({"readings": rows(json!({"id": string, "reading": reading, "over": string}))}),
             )?,
-            marker: Role::new("marker", json!({"marked": list(string.clone())}))?,
+            marker: Role::new(MARKER, json!({"marked": list(string.clone())}))?,
             second_read: Role::new(
-                "second-read",
+                SECOND_READ,
                 json!({"readings": rows(json!({"id": string, "reading": reading}))}),
             )?,
             faithfulness: Role::new(
-                "faithfulness",
+                FAITHFULNESS,
                 json!({"corrections": rows(json!({"id": string, "correction": text(600)})), "missing": list(text(600))}),
             )?,
-        })
-    }
-
-    /// Refuses a `[roles.NAME]` that no agent has, since the work meant for it would go to another.
-    pub fn check_names(&self, config: &Config) -> Result<()> {
-        let Self { unit, verifier, critic, overlap, marker, second_read, faithfulness } = self;
-        let names =
-            [unit, verifier, critic, overlap, marker, second_read, faithfulness].map(|role| role.name);
-        config.roles.keys().find(|name| !names.contains(&name.as_str())).map_or(Ok(()), |name| {
-            let remedy = format!("Use one of: {}", names.join(", "));
-            Err(Error::refused(format!("a review has no role {name:?}"), remedy).in_file(CONFIG))
         })
     }
 }

@@ -147,7 +147,7 @@ pub fn gather() -> Result<(RunDir, usize, Vec<Error>)> {
         for lesson in found.iter().filter(|lesson| state(task, &receipts, lesson).0 == State::Candidate) {
             actions::batch::ask(&lock, &in_digest(lesson))?;
             waiting.insert(lesson.key());
-            let opening = format!("Decision {}: ", lesson.key());
+            let opening = crate::rules::decisions::opening(&lesson.key());
             let moved = replace::edit(&task.dir.lock()?, |bytes| {
                 let old =
                     Batch::parse(bytes).entries.into_iter().find(|entry| entry.title.starts_with(&opening));

@@ -18,4 +18,5 @@ pub mod steps;
 
 pub use demo::{demo, demo_turn};
 pub use desk::{Desk, Settled};
+pub use review::ROLE;
 pub use review::{preview, run};

@@ -14,7 +14,7 @@ use crate::rundir::{Id, Result, Run, RunDir, text};
 use crate::runner::workspace::Template;
 use crate::runner::{Engine, Job, Role, Workplace};
 
-const ROLE: &str = "reviewer";
+pub const ROLE: &str = "reviewer";
 
 /// The two parts that every reviewer gets, then one for each rung.
 pub const TEMPLATES: [Template; 6] = [

@@ -1,35 +1,19 @@
-//! What the `partition` method asks the owner.
+//! What the `partition` method asks the owner. The last option of each question is the one that does nothing.
 
 use crate::rules::decisions::Decision;
-use crate::rundir::batch::Draft;
 use crate::rundir::partition::{self, OVERLAPS, SCOPES, Scope};
-use crate::rundir::{Id, Place, text};
+use crate::rundir::{Id, text};
 
 /// The option of an escalation that closes it with no change.
 pub const DISMISS: usize = 1;
 const SHOWN: usize = 8;
-
-/// The last option of each of these questions, and of a race's, is the one that does nothing.
-pub fn decision(
-    key: String,
-    title: String,
-    context: Vec<String>,
-    evidence: Vec<String>,
-    options: &[&str],
-) -> Decision {
-    let (evidence, options) = (
-        evidence.into_iter().map(Place::file).collect(),
-        options.iter().map(|&option| option.into()).collect(),
-    );
-    Decision { key, draft: Draft { title, context, evidence, options, ..Draft::default() } }
-}
 
 pub fn overlap(overlaps: &[String]) -> Decision {
     let shown = overlaps.iter().take(SHOWN).map(|line| format!("{line}."));
     let more = (overlaps.len() > SHOWN).then(|| format!("The rest are in {OVERLAPS}."));
     let opening =
         "No scope starts until you decide. Scopes that change the same lines will conflict.".to_owned();
-    decision(
+    Decision::on_files(
         "overlap".to_owned(),
         format!("{} of scopes could change the same file", text::count(overlaps.len(), "pair")),
         [opening].into_iter().chain(shown).chain(more).collect(),
@@ -39,7 +23,7 @@ pub fn overlap(overlaps: &[String]) -> Decision {
 }
 
 pub fn blocked(scope: &Scope, why: &str, last: &Id) -> Decision {
-    decision(
+    Decision::on_files(
         format!("blocked-{}", scope.name()),
         format!("the scope {} is blocked", scope.name()),
         vec![
@@ -52,7 +36,7 @@ pub fn blocked(scope: &Scope, why: &str, last: &Id) -> Decision {
 }
 
 pub fn escalation(unit: &Id, findings: &[String], reason: &str, readers: [&Id; 2]) -> Decision {
-    decision(
+    Decision::on_files(
         format!("escalation-{unit}"),
         format!("the review of {unit} reaches beyond its scope"),
         findings.iter().cloned().chain([format!("The controller says: {reason}")]).collect(),
@@ -67,7 +51,7 @@ pub fn escalation(unit: &Id, findings: &[String], reason: &str, readers: [&Id; 2
 
 /// `n` counts the times that the check has run.
 pub fn failed_check(n: usize, tip: &str, failure: &str, logs: &[String]) -> Decision {
-    decision(
+    Decision::on_files(
         format!("check-{n}"),
         "the finished scopes fail the job's check together".to_owned(),
         vec![format!("Each passed its review, but on {tip} {failure}.")],
@@ -79,7 +63,7 @@ pub fn failed_check(n: usize, tip: &str, failure: &str, logs: &[String]) -> Deci
 /// `n` counts the tries.
 pub fn conflict(name: &str, n: usize, branch: &str, files: &[String], diff: &str) -> Decision {
     let shown = text::join(files.iter().take(SHOWN), ", ");
-    decision(
+    Decision::on_files(
         format!("conflict-{name}-{n}"),
         format!("{name} conflicts with what is already on its target branch"),
         vec![

@@ -1,8 +1,7 @@
-//! What the `race` method asks the owner.
+//! What the `race` method asks the owner. The last option of each question is the one that does nothing.
 
 use super::Score;
 use crate::rules::decisions::Decision;
-use crate::rules::partition::questions::decision;
 use crate::rundir::race::{Phase, RECORD};
 use crate::rundir::{Id, text};
 
@@ -10,7 +9,7 @@ use crate::rundir::{Id, text};
 pub fn tie(phase: &Phase, round: usize, tied: &[(&Score, &str)]) -> Decision {
     let size = tied.first().map(|(score, _)| score.size(phase)).unwrap_or_default();
     let takes: Vec<_> = tied.iter().map(|(score, _)| format!("take {}", score.id)).collect();
-    decision(
+    Decision::on_files(
         format!("tie-{}-{round}-{}", phase.name, tied.len()),
         format!("round {round} of {} is a tie", phase.name),
         vec![format!(
@@ -37,7 +36,7 @@ pub fn no_winner<'a>(
     } else {
         "Nothing has been picked."
     };
-    decision(
+    Decision::on_files(
         format!("no-winner-{}-{round}", phase.name),
         format!("round {round} of {} has no correct attempt", phase.name),
         scores.map(fault).chain([next.to_owned()]).collect(),
@@ -47,7 +46,7 @@ pub fn no_winner<'a>(
 }
 
 pub fn credential(id: &Id, path: &str, branch: &str) -> Decision {
-    decision(
+    Decision::on_files(
         format!("credential-{id}"),
         format!("{id} would win, but holds a credential file"),
         vec![format!(
@@ -60,7 +59,7 @@ pub fn credential(id: &Id, path: &str, branch: &str) -> Decision {
 
 /// `results` has a line for each phase.
 pub fn accept(branch: &str, results: &[String], diffs: &[String]) -> Decision {
-    decision(
+    Decision::on_files(
         "accept".to_owned(),
         "the race has a result".to_owned(),
         results

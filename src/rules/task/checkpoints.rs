@@ -1,7 +1,6 @@
 //! What a task asks the owner: problem, contract, effect, blocked, and each lesson.
 
 use crate::rules::decisions::{Decided, Decision};
-use crate::rundir::batch::Draft;
 use crate::rundir::receipts::{Origin, Receipts};
 use crate::rundir::task::contract::Criterion;
 use crate::rundir::task::lessons::Lesson;
@@ -20,17 +19,6 @@ pub const OVERRULE: usize = 2;
 /// The owner's answer to exactly this question, if it was typed in the dashboard.
 pub fn typed<'a>(decision: &Decision, receipts: &'a Receipts) -> Option<Decided<'a>> {
     decision.decided(receipts).filter(|decided| decided.receipt.origin == Origin::Typed)
-}
-
-fn decision(
-    key: String,
-    title: &str,
-    context: Vec<String>,
-    evidence: Vec<Place>,
-    options: &[&str],
-) -> Decision {
-    let options = options.iter().map(|&option| option.to_owned()).collect();
-    Decision { key, draft: Draft { title: title.to_owned(), context, evidence, options, ..Draft::default() } }
 }
 
 /// These decide which stages and reviews run, so a change to them needs a new answer too.
@@ -54,8 +42,8 @@ pub fn problem(task: &Task, problem: &Document) -> Decision {
     let more = if shown.len() < opening.len() { " [more in the file]" } else { "" };
     let context = vec![format!("{shown}{more}"), terms(task), hash_line(Stage::Frame, problem)];
     let evidence = vec![Place::file(Stage::Frame.artifact())];
-    decision(
-        "checkpoint-problem".to_owned(),
+    Decision::new(
+        "checkpoint-problem",
         "Is this the problem?",
         context,
         evidence,
@@ -76,8 +64,8 @@ pub fn contract(task: &Task, contract: &Document, criteria: &[Criterion]) -> Dec
     context.extend(task.problem.iter().map(|problem| hash_line(Stage::Frame, problem)));
     context.push(hash_line(Stage::Plan, contract));
     let evidence = vec![Place::file(Stage::Plan.artifact())];
-    decision(
-        "checkpoint-contract".to_owned(),
+    Decision::new(
+        "checkpoint-contract",
         "Accept the contract?",
         context,
         evidence,
@@ -99,7 +87,7 @@ pub fn effect(task: &Task, kind: &str, what: &str) -> Result<Decision> {
     let tree = task.tree().map(|tree| format!(", on the tree {tree}")).unwrap_or_default();
     let scope = format!("For one use: use {}, after {}{tree}.", uses + 1, text::count(handoffs, "handoff"));
     let title = format!("Allow this effect: {kind}?");
-    Ok(decision(key, &title, vec![what.to_owned(), scope], Vec::new(), &["approve it, once", "deny it"]))
+    Ok(Decision::new(key, title, vec![what.to_owned(), scope], Vec::new(), &["approve it, once", "deny it"]))
 }
 
 /// Each time that the agent said it was blocked, oldest first, with any tree whose review it disputed.
@@ -112,7 +100,7 @@ pub fn blocks(task: &Task) -> Vec<(Decision, Option<&str>)> {
         ["go on, as my words say", "abandon the task", "overrule the review's findings on this code"];
     let ask = |((why, disputed), n): ((&String, Option<&str>), usize)| {
         let options = &options[..if disputed.is_some() { 3 } else { 2 }];
-        decision(
+        Decision::new(
             format!("checkpoint-blocked-{n}"),
             "The agent is blocked",
             vec![why.clone()],
@@ -125,5 +113,11 @@ pub fn blocks(task: &Task) -> Vec<(Decision, Option<&str>)> {
 
 /// `source` is where the lesson stands, as the run that asks would name it.
 pub fn lesson(lesson: &Lesson, source: Place) -> Decision {
-    decision(lesson.key(), &lesson.says, vec![lesson.detail.clone()], vec![source], &["accept", "reject"])
+    Decision::new(
+        lesson.key(),
+        &lesson.says,
+        vec![lesson.detail.clone()],
+        vec![source],
+        &["accept", "reject"],
+    )
 }

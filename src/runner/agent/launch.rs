@@ -38,18 +38,7 @@ impl Launch {
 
 /// A relative path is taken from `base`, never from the repository under review.
 fn program(agent: &Agent, base: &Path) -> Result<Command> {
-    let name = match (agent.command.first(), agent.kind) {
-        (Some(name), _) => name,
-        (None, AgentKind::Claude) => "claude",
-        (None, AgentKind::Codex) => "codex",
-        (None, AgentKind::Opencode) => "opencode",
-        (None, AgentKind::Command) => {
-            let remedy = "Give it `command = [\"program\", \"argument\"]`";
-            return Err(
-                Error::refused("a `command` agent names no program", remedy).in_file("unitboard.toml")
-            );
-        }
-    };
+    let name = agent.program()?;
     let mut command = Command::new(if name.contains('/') { base.join(name) } else { name.into() });
     command.args(agent.command.iter().skip(1)).envs(&agent.env);
     Ok(command)

@@ -190,6 +190,7 @@ impl App {
                 self.propose(proposal);
             }
             (Action::Launch, .., cluster) => {
+                let cluster = cluster.filter(|_| board.run.config.method == Method::Review);
                 let cluster = cluster.map(|cluster| board.run.work.clusters[cluster].name().to_owned());
                 self.work(move || Event::Proposed(orders::launch(&dir, cluster)));
                 self.say(WAIT);

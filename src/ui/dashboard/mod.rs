@@ -17,10 +17,10 @@ use rustix::io::Errno;
 pub use self::detail::Detail;
 use self::layout::Layout;
 use super::chrome::{inside, padded, split_top};
+use super::filter::Filter;
 use super::keys::Action;
 use super::links::Reach;
 use super::list::{Cursor, Scroll};
-use super::menu::passes;
 use super::settings::Settings;
 use super::theme::Theme;
 use super::{Options, cells};
@@ -219,9 +219,10 @@ impl Dashboard {
 
     fn relist(&mut self, pane: Pane) {
         let (mut rows, list) = (self.candidates(pane), self.list(pane));
+        let filter = Filter::new(&list.filter);
         rows.retain(|&item| {
             list.state.is_none_or(|state| self.has_state(pane, item, state))
-                && (list.filter.is_empty() || passes(&list.filter, &self.searchable(pane, item)))
+                && filter.passes(|| self.searchable(pane, item))
         });
         // A question is renamed when the lead writes it up.
         let renamed = list

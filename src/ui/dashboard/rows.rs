@@ -1,5 +1,6 @@
 //! What each row of each pane is, and says.
 
+use std::iter::{once, once_with};
 use std::time::{Duration, SystemTime};
 
 use ratatui::text::{Line, Span};
@@ -15,7 +16,6 @@ use crate::ui::cells::{self, pad};
 use crate::ui::chrome::{brief, since};
 use crate::ui::list::ListRow;
 use crate::ui::look::{Look, Standing, gist};
-use crate::ui::question;
 use crate::ui::theme::{BOLD, PLAIN, Palette, Theme};
 
 const WHOLE_JOB: &str = "all";
@@ -81,12 +81,13 @@ impl Dashboard {
     }
 
     /// The text in which the filter looks.
-    pub(super) fn searchable(&self, pane: Pane, item: usize) -> String {
-        let about = match pane {
+    pub(super) fn searchable(&self, pane: Pane, item: usize) -> impl Iterator<Item = &str> {
+        let about = once_with(move || match pane {
             Pane::Batch => &self.board.questions.all[item].text,
             _ => self.id_at(pane, item).map_or("", |id| self.headline(id)),
-        };
-        [self.name(pane, item), &self.states(pane, item).join(" "), about].join(" ")
+        });
+        let states = once_with(move || -> Vec<&str> { self.states(pane, item) });
+        once(self.name(pane, item)).chain(about).chain(states.flatten())
     }
 
     /// A method's note, else a verifier's claim, else how the report opens.
@@ -203,7 +204,7 @@ impl Dashboard {
         let line = Line::from(vec![
             Span::styled(format!("{} ", look.sign), look.style),
             Span::styled(number, if is_settled { theme.faint } else { BOLD }),
-            Span::styled(question::topic(question).to_owned(), if is_settled { theme.faint } else { PLAIN }),
+            Span::styled(question.topic().to_owned(), if is_settled { theme.faint } else { PLAIN }),
         ]);
         let waits_on = text::join(self.board.questions.waits_on(question).map(|other| &other.id), " ");
         let note = match (&question.answer, question.recommended()) {

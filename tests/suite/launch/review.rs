@@ -120,7 +120,7 @@ fn an_input_that_an_agent_changes_is_named_by_its_own_launch() {
 #[test]
 fn a_role_adjusts_the_jobs_agent_and_a_mistyped_one_is_refused() {
     let run = job(units(1), "[roles.unti]\nenv = { stop = \"reviewer\" }", "");
-    run.refused(&["launch"], 1, "a review has no role \"unti\"");
+    run.refused(&["launch"], 1, "this job has no role \"unti\"");
     run.write("unitboard.toml", run.read("unitboard.toml").replace("unti", "unit"));
     // Checked ahead of the launch, which would otherwise start the default agent.
     let config = unitboard::rundir::config::Config::read(&run.dir()).unwrap();

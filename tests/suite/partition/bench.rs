@@ -4,6 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
+use regex::Regex;
+
 use crate::support::{Ran, Scratch, wait_until};
 
 pub struct Bench {
@@ -65,10 +67,13 @@ impl Bench {
         ran.stdout.trim().to_owned()
     }
 
-    /// Launches, and asserts that the output has each of `words` and that no report lacks a spec.
+    /// Launches, and asserts that the output has each of `words`, that the exit code agrees, and that no report lacks a spec.
     #[track_caller]
     pub fn launch(&self, words: &[&str]) {
-        let output = self.ok(&["launch"]);
+        let Ran { code, stdout: output, stderr } = self.run(&["launch"]);
+        let is_short =
+            Regex::new("NOT DONE|NOT A SUCCESS|Nothing has started|[1-9] (blocked|failed|pending)");
+        assert_eq!(code, i32::from(is_short.unwrap().is_match(&output)), "{output}{stderr}");
         words.iter().for_each(|words| assert!(output.contains(words), "no {words:?} in:\n{output}"));
         assert!(self.run(&["ledger"]).stdout.ends_with("extra=0 held_ran=0\n"));
     }

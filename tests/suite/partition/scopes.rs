@@ -96,7 +96,7 @@ fn a_blocked_scope_holds_only_what_builds_on_it_and_is_dispatched_once_more() {
     let mut launcher = bench.launch_until(&["--wait"], "started");
     wait_until("the others are done", || bench.read(MAP).contains("2 of 4 scopes done, 1 blocked"));
     bench.answer("a is blocked", "a");
-    assert!(launcher.wait().unwrap().success());
+    assert_eq!(launcher.wait().unwrap().code(), Some(1));
     bench.launch(&["blocked a: its one re-dispatch is used up", "blocked c: it builds on a"]);
     assert_eq!(bench.started(), "V-b-1 V-d-1 a a.again b d");
     assert_eq!(bench.sh("cat ../seen"), "old");

@@ -93,3 +93,16 @@ fn the_demo_shows_a_fix_an_escalation_a_block_and_a_failure() {
     assert!(scratch.read(MAP).contains("4 of 5 scopes done, 1 failed"));
     scratch.ok(&["ledger", "--strict"]);
 }
+
+#[test]
+fn a_launch_refuses_a_cluster_an_unknown_role_and_a_command_with_no_program() {
+    let bench = super::two("");
+    bench.refused(&["launch", "wave-1"], 1, "runs as one launch");
+    let settings = bench.read("unitboard.toml");
+    for (table, words) in
+        [("reveiwer]", "no role \"reveiwer\""), ("fixer]\nkind = 'command'", "names no program")]
+    {
+        bench.write("unitboard.toml", format!("{settings}[roles.{table}\n"));
+        bench.refused(&["launch", "--dry-run"], 1, words);
+    }
+}

@@ -90,3 +90,15 @@ fn an_idle_run_is_not_read_again_and_an_unfinished_log_line_is_held_back() {
     assert_eq!(stops_when_written(SystemTime::now() + Duration::from_secs(600)), 0);
     assert_eq!(stops_when_written(SystemTime::UNIX_EPOCH), 1);
 }
+
+#[test]
+fn the_feed_never_quotes_the_verifier_of_a_stopped_unit() {
+    let run = Scratch::with_units(&["U1", "U2"]);
+    run.log(&["STOP-1 unit=U1 stage=unit written=nothing routed=owner-batch"]);
+    run.write("V-U1-1.txt", "VERDICT: CONFIRMED\nOPEN: none\n");
+    run.write("V-U2-1.txt", "VERDICT: REFUTED\nOPEN: none\n");
+    let (mut board, mut reader) = Board::open(&run.dir());
+    board.apply(vec![reader.go_live()], SystemTime::now());
+    let feed: String = board.feed.items().iter().map(|item| item.text.as_str()).collect();
+    assert!(feed.contains("REFUTED") && feed.contains("V-U1-1") && !feed.contains("CONFIRMED"), "{feed}");
+}
