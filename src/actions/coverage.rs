@@ -21,7 +21,9 @@ pub const FILE: &str = "COVERAGE.md";
 /// Writes the statement, unless a fault in the files leaves its numbers in doubt. Returns it.
 pub fn write(dir: &RunDir) -> Result<String> {
     let lock = dir.lock()?;
-    let statement = statement(&load(&lock)?);
+    let board = load(&lock)?;
+    let statement = statement(&board);
+    board.discard();
     lock.write(FILE, &statement)?;
     Ok(statement)
 }

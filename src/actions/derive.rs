@@ -68,8 +68,9 @@ fn about_lines(what: &str, lines: &[u32]) -> Option<String> {
 fn of_changelog(dir: &RunDir, source: String) -> Result<Survey> {
     let log = changelog::parse(&lines_of(dir, &source)?);
     let mut survey = Survey { name: "cl", noun: "entries", source, ..Survey::default() };
+    survey.items.reserve(log.entries.len());
     for entry in &log.entries {
-        survey.push(Pointers::Cl { release: entry.release.as_str().into(), lines: vec![entry.line] });
+        survey.push(Pointers::Cl { release: entry.release.clone(), lines: vec![entry.line] });
         survey.prose.extend((!entry.is_bullet).then_some(entry.line));
     }
     let (bullets, prose) = (log.entries.len() - survey.prose.len(), survey.prose.len());

@@ -110,8 +110,11 @@ pub fn check(dir: &RunDir) -> Result<Vec<Item>> {
         item.checked.faults.retain(|fault| seen.insert(fault.to_string()));
         item
     };
-
-    Ok(ITEMS.par_iter().filter(|(_, _, is_for_reviews, _)| is_review || !is_for_reviews).map(item).collect())
+    let due =
+        ITEMS.par_iter().with_max_len(1).filter(|(_, _, is_for_reviews, _)| is_review || !is_for_reviews);
+    let items = due.map(item).collect();
+    board.discard();
+    Ok(items)
 }
 
 fn specs(board: &Board, item: &mut Item) -> Result<()> {

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
+use rayon::prelude::*;
+
 use super::feed::{Feed, Item};
 use super::reader::{Area, Reader, Update};
 use super::warnings::{self, Kind, Warning};
@@ -109,14 +111,18 @@ impl Board {
     pub fn load(dir: &RunDir) -> Result<Self> {
         let mut board = Self::empty(dir);
         let compare = || rayon::join(|| Record::Inputs.compare(dir), || Record::Work.compare(dir));
-        let read = || {
-            Reader::new(dir).refresh(&Area::ALL).into_iter().for_each(|update| board.take(update));
-            report::read_bodies(dir, &mut board.run.reports);
-            board.has_bodies = true;
-            board.derive_all();
-        };
-        (board.inputs, board.work_record) = rayon::join(read, compare).1;
-        board.unlisted.clone().map_or(Ok(board), Err)
+        let others = || Reader::new(dir).refresh(&Area::ALL[..Area::Reports as usize]);
+        let (reports, (updates, compared)) =
+            rayon::join(|| report::read_all(dir), || rayon::join(others, compare));
+        updates.into_iter().for_each(|update| board.take(update));
+        (board.run.reports, (board.inputs, board.work_record), board.has_bodies) = (reports?, compared, true);
+        board.derive_all();
+        Ok(board)
+    }
+
+    /// Frees it on another thread. Piece by piece, a large run takes a tenth of a command's time.
+    pub fn discard(self) {
+        rayon::spawn(|| drop(self));
     }
 
     fn empty(dir: &RunDir) -> Self {
@@ -273,12 +279,10 @@ impl Board {
             (warnings::of_run(run, &questions), questions)
         };
         let of_ids = || {
-            let units: Vec<Unit> = run.work.specs().map(|spec| self.unit(&spec.id)).collect();
-            let odd = run
-                .reports
-                .keys()
-                .map(|id| (id, warnings::of_report(run, id)))
-                .filter(|(_, found)| !found.is_empty());
+            let numbers = (0..run.work.len()).into_par_iter().with_min_len(1024);
+            let units: Vec<Unit> = numbers.map(|number| self.unit(&run.work.spec(number).id)).collect();
+            let ids = Vec::from_iter(run.reports.keys()).into_par_iter().with_min_len(1024);
+            let odd = ids.map(|id| (id, warnings::of_report(run, id))).filter(|(_, found)| !found.is_empty());
             let odd: BTreeMap<_, _> = odd.map(|(id, found)| (id.clone(), found)).collect();
             let journalled = run.journals.values().flat_map(|journal| &journal.attempts);
             let claimed = journalled
@@ -289,11 +293,11 @@ impl Board {
                 named.filter(|id| id.class() != Class::Unit).cloned().chain(claimed).collect();
             (units, odd, checkers)
         };
-        let ((warnings, questions), (units, odd, mut checkers)) = rayon::join(of_questions, of_ids);
-        checkers.retain(|id| self.is_checker(id));
+        let ((warnings, questions), (units, odd, checkers)) = rayon::join(of_questions, of_ids);
+        let checkers = checkers.into_par_iter().with_min_len(1024).filter(|id| self.is_checker(id));
         let (mut verifiers, mut critics): (Vec<_>, Vec<_>) =
-            checkers.into_iter().partition(|id| id.class() == Class::Verifier);
-        verifiers.sort_by_cached_key(|id| (self.verifier_rank(id), id.clone()));
+            checkers.partition(|id| id.class() == Class::Verifier);
+        verifiers.par_sort_by_cached_key(|id| (self.verifier_rank(id), id.clone()));
         verifiers.dedup();
         critics.sort_by(|a, b| ids::natural(a, b));
         critics.dedup();

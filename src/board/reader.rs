@@ -390,9 +390,7 @@ pub fn read(dir: &RunDir) -> Result<Run> {
 
 /// The whole run, with every report read.
 pub fn read_with_bodies(dir: &RunDir) -> Result<Run> {
-    let mut run = read(dir)?;
-    report::read_bodies(dir, &mut run.reports);
-    Ok(run)
+    Ok(Run { reports: report::read_all(dir)?, ..read_for(dir, [])? })
 }
 
 /// The run as it bears on a few ids: no report but theirs is looked at, and those are read.

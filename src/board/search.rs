@@ -9,10 +9,9 @@ use std::path::Path;
 use memchr::{memchr, memchr_iter, memrchr};
 use rayon::prelude::*;
 use regex::bytes::{Regex, RegexBuilder};
-use rustix::fs::{Mode, OFlags};
 use serde::Serialize;
 
-use crate::rundir::{AtPath, Error, Result, report};
+use crate::rundir::{AtPath, Error, Result, files, report};
 
 /// Small enough to stay in the processor's cache between being read and being searched.
 pub const PIECE: u64 = 256 << 10;
@@ -191,8 +190,7 @@ fn search_file(
     piece: &mut Piece,
     limit: usize,
 ) -> io::Result<Vec<Hit>> {
-    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::openat(folder, name, flags, Mode::empty())?);
+    let file = files::open_in(folder, name.as_ref())?;
     let (mut hits, mut line) = (Vec::<Hit>::new(), 1);
     for start in (0..).step_by(PIECE as usize) {
         piece.load(start..start + PIECE, |buffer, at| file.read_at(buffer, at))?;

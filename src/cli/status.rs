@@ -276,7 +276,6 @@ pub fn print(dir: &RunDir, json: bool) -> Result<()> {
     } else {
         output::say(as_text(&board).unwrap_or_default().trim_end())
     };
-    // The process ends here, and freeing a large run piece by piece would take a tenth of its time.
-    std::mem::forget(board);
+    board.discard();
     printed
 }

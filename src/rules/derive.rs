@@ -1,6 +1,6 @@
 //! From a source's items to specs, and the proof that each item is in exactly one.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::drafts;
 use crate::rundir::ids::made_safe;
@@ -62,7 +62,7 @@ impl Survey {
 
     /// Compares the items with the pointers of `specs`, as sets.
     pub fn prove<'a>(&'a self, specs: impl Iterator<Item = &'a Spec>) -> Proof {
-        let mut times: HashMap<Key, usize> = HashMap::default();
+        let mut times: HashMap<Key, u32> = HashMap::with_capacity(self.items.len());
         specs.flat_map(Spec::keys).for_each(|key| *times.entry(key).or_default() += 1);
         let mut proof = Proof { items: self.items.len(), ..Proof::default() };
         for key in self.items.iter().filter_map(|item| item.keys().next()) {

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use compact_str::CompactString;
 use regex::Regex;
 
 /// The release of whatever is listed ahead of the first heading that names one.
@@ -14,7 +15,7 @@ const LONGEST_BLOCK: usize = 500;
 pub struct Entry {
     /// Its first line.
     pub line: u32,
-    pub release: String,
+    pub release: CompactString,
     /// False for a paragraph, or a heading that is all there is to its release.
     pub is_bullet: bool,
 }
@@ -203,7 +204,7 @@ pub fn parse(text: &str) -> Changelog {
         let is_indented = line.starts_with([' ', '\t']);
         let follows_blank = at > 0 && classes[at - 1] == Line::Blank;
         let mut entry = |is_bullet| {
-            let release = release.clone().unwrap_or_else(|| PREAMBLE.to_owned());
+            let release = release.as_deref().unwrap_or(PREAMBLE).into();
             log.entries.push(Entry { line: number, release, is_bullet });
         };
         match class {
@@ -300,6 +301,6 @@ mod tests {
     fn what_is_left_out_is_named() {
         let log = parse("# Log\nAll changes.\n- early\n\n## 1.0\n- a\n\n[1.0]: https://example.com\n");
         assert_eq!((log.headings, log.introduction, log.markup), (vec![1, 5], vec![2], vec![8]));
-        assert_eq!(log.entries[0], Entry { line: 3, release: PREAMBLE.to_owned(), is_bullet: true });
+        assert_eq!(log.entries[0], Entry { line: 3, release: PREAMBLE.into(), is_bullet: true });
     }
 }

@@ -1,9 +1,12 @@
 //! Reading files without being trapped by them, and writing them so that a crash loses nothing.
 
+use std::ffi::OsStr;
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+
+use rustix::fs::{Mode, OFlags};
 
 use super::{AtPath, Error, Lock, Result, RunDir, text};
 
@@ -42,6 +45,12 @@ pub fn open_with(options: &mut OpenOptions, path: &Path) -> io::Result<(File, Me
 
 pub fn open(path: &Path) -> io::Result<(File, Metadata)> {
     open_with(File::options().read(true), path)
+}
+
+/// Opens an entry of `folder` for reading, without walking the folder's path, following a link or waiting on a pipe.
+pub fn open_in(folder: &File, name: &OsStr) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    Ok(rustix::fs::openat(folder, name, flags, Mode::empty())?.into())
 }
 
 /// `size`, if a file of that size may be parsed.

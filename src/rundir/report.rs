@@ -112,18 +112,41 @@ pub fn id_of(file_name: &str) -> Option<Id> {
     file_name.strip_suffix(".txt").filter(|_| file_name != LOG).map(Id::new)
 }
 
-/// The reports whose ids `wanted` accepts, with their bodies not read.
-pub fn list(dir: &RunDir, wanted: impl Fn(&Id) -> bool) -> Result<Vec<(Id, Report)>> {
+fn entries(dir: &RunDir, wanted: impl Fn(&Id) -> bool) -> Result<Vec<(Id, fs::DirEntry)>> {
     let mut entries = Vec::new();
     for entry in fs::read_dir(dir.root()).at_path(dir.root())? {
         let entry = entry.at_path(dir.root())?;
-        if let Some(id) = id_of(&entry.file_name().to_string_lossy()).filter(&wanted) {
+        let name = entry.file_name().into_string().unwrap_or_else(|name| name.to_string_lossy().into_owned());
+        if let Some(id) = id_of(&name).filter(&wanted) {
             entries.push((id, entry));
         }
     }
+    Ok(entries)
+}
+
+/// The reports whose ids `wanted` accepts, with their bodies not read.
+pub fn list(dir: &RunDir, wanted: impl Fn(&Id) -> bool) -> Result<Vec<(Id, Report)>> {
     let stat =
         |(id, entry): (Id, fs::DirEntry)| Some((id, Report::new(&entry.metadata().ok()?, || entry.path())));
-    Ok(entries.into_par_iter().with_min_len(256).filter_map(stat).collect())
+    Ok(entries(dir, wanted)?.into_par_iter().with_min_len(256).filter_map(stat).collect())
+}
+
+/// Every report, read. A plain file is looked up once, which saves a quarter of the time.
+pub fn read_all(dir: &RunDir) -> Result<Reports> {
+    let folder = fs::File::open(dir.root()).at_path(dir.root())?;
+    let read = |buffer: &mut Vec<u8>, (id, entry): (Id, fs::DirEntry)| {
+        let opened = entry.file_type().is_ok_and(|kind| kind.is_file()).then(|| {
+            let file = files::open_in(&folder, &entry.file_name()).ok()?;
+            Some((file.metadata().ok().filter(Metadata::is_file)?, file))
+        });
+        let (metadata, body) = match opened.flatten() {
+            Some((metadata, file)) => (metadata.clone(), Body::of(Ok((file, metadata)), buffer)),
+            None => (entry.metadata().ok()?, Body::read(&entry.path(), buffer)),
+        };
+        Some((id, Report { body, ..Report::new(&metadata, || entry.path()) }))
+    };
+    let entries = entries(dir, |_| true)?.into_par_iter().with_min_len(32);
+    Ok(entries.map_init(Vec::new, read).flatten_iter().collect())
 }
 
 /// Reads each body that is not read yet.
@@ -136,8 +159,11 @@ pub fn read_bodies<'a>(dir: &RunDir, reports: impl IntoIterator<Item = (&'a Id, 
 
 impl Body {
     fn read(path: &Path, buffer: &mut Vec<u8>) -> Self {
-        let digest =
-            files::open(path).and_then(|(file, metadata)| Digest::scan(file.take(metadata.len()), buffer));
+        Self::of(files::open(path), buffer)
+    }
+
+    fn of(opened: io::Result<(fs::File, Metadata)>, buffer: &mut Vec<u8>) -> Self {
+        let digest = opened.and_then(|(file, metadata)| Digest::scan(file.take(metadata.len()), buffer));
         digest.map_or_else(|error| Self::Unreadable(error.to_string().into()), Self::Read)
     }
 }

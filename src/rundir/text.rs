@@ -61,7 +61,9 @@ pub fn inert(text: &str) -> Cow<'_, str> {
 pub fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for c in text.trim().chars() {
-        if !c.is_whitespace() {
+        if c.is_ascii_graphic() {
+            line.push(c);
+        } else if !c.is_whitespace() {
             line.push(stand_in(c).unwrap_or(c));
         } else if !line.ends_with(' ') {
             line.push(' ');

@@ -9,13 +9,14 @@ use crate::support::Scratch;
 use crate::{heading, median, peer, row, time};
 
 const SAMPLES: usize = 7;
+const SOUGHT: &str = "snapshot.moved.lease.naïve.queue";
 
 /// `{n}` is a pending unit, another for each sample. Each line leaves the run as the next needs it.
 const LINES: [&str; 21] = [
     "ledger",
     "status",
     "status --json",
-    "search snapshot.moved.lease.naïve.queue",
+    "search {regex}",
     "coverage",
     "check",
     "batch",
@@ -41,6 +42,7 @@ pub fn each(runs: &[(Shape, Scratch)]) {
     let peers = [
         ("the shell ledger", snippet.split(' ').collect()),
         ("`rg -c`", vec!["rg", "-c", "--max-depth", "1", "OPEN:", "."]),
+        ("`rg -n`, with the regex of `search`", vec!["rg", "-nS", "--max-depth", "1", SOUGHT, "."]),
     ];
     for (name, line) in &peers {
         let of_run = |(_, run): &(Shape, Scratch)| {
@@ -51,7 +53,7 @@ pub fn each(runs: &[(Shape, Scratch)]) {
     for line in LINES {
         let of_run = |(shape, run): &(Shape, Scratch)| {
             let sample = |n| {
-                let line = line.replace("{n}", &format!("U{}", shape.units() - n));
+                let line = line.replace("{n}", &format!("U{}", shape.units() - n)).replace("{regex}", SOUGHT);
                 let mut command = run.command(&line.split(' ').collect::<Vec<_>>());
                 // A check that finds a fault, or a search that finds nothing, has done all of its work.
                 crate::milliseconds(|| {

@@ -9,7 +9,7 @@ use crate::support::Scratch;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
     Units(usize),
-    /// 10,000 units in one cluster, 2,000 questions, a report with a 50 MB line, and 20,000 frozen files.
+    /// 10,000 units, all but 50 in one cluster, 2,000 questions, a report with a 50 MB line, and 20,000 frozen files.
     Odd,
 }
 
@@ -54,11 +54,12 @@ impl Shape {
     /// `U<n>`: the last twentieth are pending, and one in 200 (in the odd shape, one in 5) is stopped.
     pub fn make(self) -> Scratch {
         let (run, mut prose, units) = (Scratch::empty(), Prose(1), self.units());
-        let (cluster, stop_every) = if self == Self::Odd { (units, 5) } else { ((units / 6).min(250), 200) };
+        let (cluster, stop_every) =
+            if self == Self::Odd { (units - 50, 5) } else { ((units / 6).min(250), 200) };
         let (mut source, mut stops) = (String::new(), Vec::new());
         for first in (0..units).step_by(cluster) {
             let mut specs = Vec::new();
-            for n in first..first + cluster {
+            for n in first..units.min(first + cluster) {
                 let line = 6 * n + 1;
                 specs.push(json!({"kind": "cl", "id": format!("U{n}"), "release": "1.0", "lines": Vec::from_iter(line..line + 6)}));
                 (0..6).for_each(|_| writeln!(source, "- {}", prose.words(11)).unwrap());
