@@ -4,6 +4,8 @@ use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use memchr::memmem::find;
+
 use crate::runs::{Prose, Shape};
 use crate::support::{Scratch, WHOLE};
 use crate::terminal::{self, ENTER, ESC, TAB, Terminal};
@@ -11,16 +13,17 @@ use crate::{heading, median, milliseconds, peer, row};
 
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 
+const ANSWERING: [&str; 2] = ["Record this", "Owner batch"];
 /// A tour of the dashboard: keys, then what the screen has to show before the next ones.
 const TOUR: &[(&[&str], &str)] = &[
     (&["1", "j", "G", "g", "2", "j", "j", "k", "G", "g", "\x06", "z", "z", "J", "K", "i", "q"], "Units"),
     (&["/", "U", "1", "7", " ", "q", "u", ENTER, ESC, "f", ESC, "g", "j", ENTER], "VERDICT:"),
     (&["j", " ", "G", "g", "]", "}", "{", "w", "w", "#", "#", "q"], "Units"),
     (&["3", "j", "G", "4", "j", "G", "5", "j", "G", "g", "n", "a"], "Choose"),
-    (&["c", "o", "k", ENTER], "Record this"),
-    (&["y"], "Owner batch"),
+    (&["c", "o", "k", ENTER], ANSWERING[0]),
+    (&["y"], ANSWERING[1]),
     (&["w", "j", "q", "e", "j", "q", "F", "j", "G", "q", "c"], "Coverage"),
-    (&["q", "?", "q", TAB, "\x0c"], "Units"),
+    (&["q", "?", "q", TAB], "Units"),
 ];
 
 pub fn heap_mb(pid: u32) -> Option<f64> {
@@ -65,15 +68,22 @@ fn open(command: &mut Command, text: &str) -> (Terminal, f64) {
     (terminal, began.elapsed().as_secs_f64() * 1000.0)
 }
 
-/// The slowest key of the tour, from the press to the end of the next frame.
+/// The slowest key of the tour, from the press to the end of its frame.
+///
+/// Each is sent with Ctrl-L, whose clearing marks that frame even if the key changed nothing or the run did. An
+/// answer's keys go alone, or they would be taken for a paste.
 fn slowest_key(terminal: &mut Terminal) -> f64 {
     let mut slowest = (0.0, "");
     for (keys, shown) in TOUR {
+        let (repaint, mark) = if ANSWERING.contains(shown) { ("", "") } else { ("\x0c", "\x1b[2J") };
         for key in *keys {
             let from = terminal.output.len();
-            let has_drawn =
-                |terminal: &mut Terminal| memchr::memmem::find(&terminal.output[from..], FRAME_END).is_some();
-            let took = milliseconds(|| _ = terminal.press(key).until("a frame", has_drawn));
+            let has_drawn = |terminal: &mut Terminal| {
+                let fresh = &terminal.output[from..];
+                find(fresh, mark.as_bytes()).is_some_and(|at| find(&fresh[at..], FRAME_END).is_some())
+            };
+            let took =
+                milliseconds(|| _ = terminal.press(&format!("{key}{repaint}")).until("a frame", has_drawn));
             slowest = if took > slowest.0 { (took, key) } else { slowest };
             rest(terminal, 60);
         }
