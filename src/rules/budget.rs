@@ -87,7 +87,7 @@ pub fn decision(reached: CapReached) -> Decision {
     };
     let raises = RAISES.map(|factor| format!("raise the cap to {}", amount(raised(reached, factor))));
     let draft = Draft {
-        title: format!("the spending cap of {} is reached", amount(reached.cap)),
+        title: format!("The spending cap of {} is reached", amount(reached.cap)),
         context: vec![format!(
             "The next step would bring the job to about {}. No agent starts until you raise the cap.",
             amount(reached.needed)

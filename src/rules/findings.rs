@@ -1,6 +1,7 @@
 //! Every claim that the units made, and what became of it.
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::holds;
@@ -93,5 +94,5 @@ pub fn of(run: &Run, is_wanted: impl Fn(&str) -> bool) -> Vec<Finding> {
             place,
         }
     };
-    claims.into_iter().map(finding).collect()
+    claims.into_par_iter().with_min_len(512).map(finding).collect()
 }

@@ -89,11 +89,23 @@ pub struct Start {
     pub about: Vec<Id>,
 }
 
+/// What kind of news a note is. A whole report may tell of work that failed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tone {
+    #[default]
+    Plain,
+    Good,
+    Attention,
+    Bad,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Note {
     /// A few words for the id's row, such as a score.
     pub headline: String,
+    pub tone: Tone,
     /// For the detail pane.
     pub lines: Vec<String>,
     /// Files to open from there, such as a diff, relative to the run directory.

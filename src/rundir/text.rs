@@ -77,6 +77,14 @@ pub fn cut(text: &str, chars: usize) -> &str {
     text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
 }
 
+/// The whole words that fit in `chars` characters, and an ellipsis if there are more.
+pub fn abridged(text: &str, chars: usize) -> Cow<'_, str> {
+    match cut(text, chars) {
+        whole if whole.len() == text.len() => whole.into(),
+        part => format!("{}…", part.rsplit_once(' ').map_or(part, |(words, _)| words)).into(),
+    }
+}
+
 /// `1 unit`, `2 units`.
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
@@ -95,6 +103,11 @@ mod tests {
     fn escape_sequences_become_visible() {
         assert_eq!(inert("a\x1b[2Jb\u{9b}\u{202e}\tc\n"), "a␛[2Jb\u{fffd}\u{fffd}\tc\n");
         assert_eq!(one_line(" a\r\n## b "), "a ## b");
+    }
+
+    #[test]
+    fn only_long_text_is_abridged_and_at_a_word() {
+        assert_eq!(["ab cd", "ab cde", "abcdef"].map(|text| abridged(text, 5)), ["ab cd", "ab…", "abcde…"]);
     }
 
     #[test]

@@ -3,6 +3,8 @@
 use ratatui::style::{Color, Modifier, Style};
 use serde::Deserialize;
 
+use crate::rundir::journal::Tone;
+
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Palette {
@@ -44,6 +46,15 @@ pub const REVERSED: Style = Style::new().add_modifier(Modifier::REVERSED);
 pub const UNDERLINED: Style = Style::new().add_modifier(Modifier::UNDERLINED);
 
 impl Theme {
+    pub fn of_tone(&self, tone: Tone) -> Option<Style> {
+        match tone {
+            Tone::Plain => None,
+            Tone::Good => Some(self.good),
+            Tone::Attention => Some(self.attention),
+            Tone::Bad => Some(self.bad),
+        }
+    }
+
     pub fn new(palette: Palette) -> Self {
         use Color::*;
         let colours = match palette {

@@ -200,7 +200,7 @@ impl Inquirer<'_, '_> {
     fn note_critics(&self, inquiry: &Inquiry) -> Result<()> {
         let note = |id: &Id, headline: String, lines: Vec<String>| {
             let files = vec![ANSWER.to_owned(), investigate::input_file(self.engine.tag(), id)];
-            self.engine.note(id, Note { headline, lines, files })
+            self.engine.note(id, Note { headline, lines, files, ..Note::default() })
         };
         let asks = |wanted: &FollowUp| {
             format!(

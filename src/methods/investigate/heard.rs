@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::rules::investigate::children::Child;
 use crate::rules::investigate::contract::{Basis, Checked, Claim};
-use crate::rundir::journal::Note;
+use crate::rundir::journal::{Note, Tone};
 use crate::rundir::report::Verdict;
 use crate::rundir::{Id, Tag, investigate, text};
 
@@ -63,14 +63,16 @@ impl Heard {
     pub fn note(&self, tag: &Tag) -> Note {
         let checked = match &self.taken {
             Ok(taken) => &taken.checked,
-            Err(why) => return Note { headline: format!("not used: {why}"), ..Note::default() },
+            Err(why) => {
+                return Note { headline: format!("not used: {why}"), tone: Tone::Bad, ..Note::default() };
+            }
         };
         let refuted = self.claims().filter(|&(n, _)| self.verdict(n) == Some(Verdict::Refuted)).count();
         let refuted = if refuted == 0 { String::new() } else { format!("{refuted} refuted · ") };
         let mut lines = lines_with(checked, |n| self.refuter_words(n));
         let headline = format!("{refuted}{}", lines.remove(0));
         let files = vec![investigate::ANSWER.to_owned(), investigate::result_file(tag, &self.child.id)];
-        Note { headline, lines, files }
+        Note { headline, lines, files, ..Note::default() }
     }
 }
 

@@ -8,7 +8,7 @@ use super::roles::{CONTROLLER, FIXER, IMPLEMENTER, REVIEWER};
 use crate::rules::decisions::Decision;
 use crate::rules::partition::standing::{self, Entry, Status};
 use crate::rules::partition::{map, pattern, questions};
-use crate::rundir::journal::Note;
+use crate::rundir::journal::{Note, Tone};
 use crate::rundir::partition::{self, Progress, Resolution, Review, Ruling, SCOPES, Scope, WORK_MAP, Work};
 use crate::rundir::{Class, Id, Result, text};
 use crate::runner::Job;
@@ -229,8 +229,12 @@ impl ScopeRun<'_, '_, '_, '_> {
         if edited.id == self.scope.id() {
             return Ok(());
         }
-        let note =
-            Note { headline: work.summary.clone(), lines: Vec::new(), files: vec![edited.diff.clone()] };
+        let note = Note {
+            headline: work.summary.clone(),
+            lines: Vec::new(),
+            files: vec![edited.diff.clone()],
+            ..Note::default()
+        };
         self.steps.engine.note(&edited.id, note)
     }
 
@@ -278,9 +282,15 @@ impl ScopeRun<'_, '_, '_, '_> {
         let lines = blocks
             .chain(review.cross_scope.iter().map(|finding| format!("Cross-scope: {finding}")))
             .collect();
-        steps
-            .engine
-            .note(&id, Note { headline, lines, files: [vec![edited.diff.clone()], checked.logs].concat() })?;
+        steps.engine.note(
+            &id,
+            Note {
+                headline,
+                lines,
+                files: [vec![edited.diff.clone()], checked.logs].concat(),
+                ..Note::default()
+            },
+        )?;
         if !review.cross_scope.is_empty() {
             findings.extend(self.escalate(edited, &id, &review.cross_scope).await?);
         }
@@ -322,9 +332,15 @@ impl ScopeRun<'_, '_, '_, '_> {
             Resolution::AskOwner => ("for the owner", None),
         };
         let lines = vec![raised.clone(), reason.clone()];
-        steps
-            .engine
-            .note(&id, Note { headline: headline.to_owned(), lines, files: vec![edited.diff.clone()] })?;
+        steps.engine.note(
+            &id,
+            Note {
+                headline: headline.to_owned(),
+                lines,
+                files: vec![edited.diff.clone()],
+                ..Note::default()
+            },
+        )?;
         let (by, is_fixed, words) = match is_fixed {
             Some(is_fixed) => ("controller", is_fixed, reason),
             None => {
@@ -377,6 +393,11 @@ impl ScopeRun<'_, '_, '_, '_> {
         let lines = about.into_iter().chain(entry.escalations.iter().cloned()).collect();
         let files =
             self.diff.iter().cloned().chain([partition::brief(scope.name()), WORK_MAP.to_owned()]).collect();
-        self.steps.engine.note(&scope.id(), Note { headline, lines, files })
+        let tone = match status {
+            Status::Pending | Status::Done => Tone::Plain,
+            Status::Blocked => Tone::Attention,
+            Status::Failed => Tone::Bad,
+        };
+        self.steps.engine.note(&scope.id(), Note { headline, tone, lines, files })
     }
 }

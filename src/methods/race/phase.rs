@@ -196,7 +196,7 @@ impl PhaseRun<'_, '_, '_> {
         let size = text::count(lines, "line");
         let headline =
             fault.as_ref().map_or(format!("kept · {size}"), |fault| format!("not kept · {size} · {fault}"));
-        engine.note(&id, Note { headline, lines: Vec::new(), files })?;
+        engine.note(&id, Note { headline, lines: Vec::new(), files, ..Note::default() })?;
         let close = async {
             space.remove_worktree(&place).await?;
             space.repo.set_branch(&space.branch(&place), &trimmed.tip).await.map(|()| fault.is_none())

@@ -8,7 +8,7 @@ use super::phase::PhaseRun;
 use super::{BUILDER, FANOUT, RAISED_FANOUT, SCORER, roles};
 use crate::rules::budget;
 use crate::rules::race::{Measured, Score, is_given_up, record};
-use crate::rundir::journal::Note;
+use crate::rundir::journal::{Note, Tone};
 use crate::rundir::specs::Spec;
 use crate::rundir::{Id, Result, text};
 use crate::runner::Job;
@@ -183,9 +183,14 @@ impl PhaseRun<'_, '_, '_> {
             format!("Tip: {} on {}", edited.tip.short(), space.branch(&edited.place)),
         ];
         let faults = score.faults().map(|fault| format!("Not correct: {fault}"));
-        let result = if score.is_correct() { "correct" } else { "not correct" };
+        let (result, tone) = match standing {
+            Some(standing) => (standing, Tone::Good),
+            None if score.is_correct() => ("correct", Tone::Plain),
+            None => ("not correct", Tone::Bad),
+        };
         let note = Note {
-            headline: format!("{} · {}", standing.unwrap_or(result), score.size(self.phase)),
+            headline: format!("{result} · {}", score.size(self.phase)),
+            tone,
             lines: faults.chain(record::unmet(self.phase, score)).chain(lines).collect(),
             files: [&edited.diff].into_iter().chain(logs).cloned().collect(),
         };
@@ -193,7 +198,11 @@ impl PhaseRun<'_, '_, '_> {
         let blockers = text::count(score.blockers.len(), "blocker");
         engine.note(
             &entrant.scorer(),
-            Note { headline: text::join(commands.into_iter().chain([&*blockers]), " · "), ..note.clone() },
+            Note {
+                headline: text::join(commands.into_iter().chain([&*blockers]), " · "),
+                tone: Tone::Plain,
+                ..note.clone()
+            },
         )?;
         engine.note(&score.id, note)
     }

@@ -9,7 +9,7 @@ use crate::rules::task::ladder::{self, Need, Standing};
 use crate::rules::task::proof::{self, Found, State};
 use crate::rules::task::review;
 use crate::rundir::agent::{Outcome, Usage};
-use crate::rundir::journal::{Note, Record};
+use crate::rundir::journal::{Note, Record, Tone};
 use crate::rundir::task::contract::Criterion;
 use crate::rundir::task::{Stage, Task, word};
 use crate::rundir::{AtPath, Id, QuestionId, Result, report, text};
@@ -69,7 +69,7 @@ fn verdict(task: &Task, stage: Stage, artifact: &str) -> String {
         }
         Stage::Verify => format!("{0} of {0} proven", proof::standings(task).len()),
         Stage::Handoff => "handed off".to_owned(),
-        _ => format!("done: {}", text::cut(&text::one_line(text::cut(artifact, 400)), 80)),
+        _ => text::abridged(&text::one_line(text::cut(artifact, 400)), 80).into_owned(),
     }
 }
 
@@ -99,14 +99,18 @@ fn stage_row(task: &Task, stage: Stage, here: Option<String>, diff: Option<&Stri
     let proofs = if stage == Stage::Verify { proof::standings(task) } else { Vec::new() };
     let lines: Vec<String> = proofs.iter().map(|(criterion, found)| proof_line(criterion, found)).collect();
     if !ladder::has_passed(task, stage) {
-        return Ok((stage.id(), None, Note { headline: here.unwrap_or_default(), lines, files }));
+        return Ok((
+            stage.id(),
+            None,
+            Note { headline: here.unwrap_or_default(), tone: Tone::Attention, lines, files },
+        ));
     }
     let headline = verdict(task, stage, artifact.as_deref().unwrap_or_default());
     let text = match artifact {
         Some(artifact) => report(&headline, &name, &artifact),
         None => report(&headline, "the journal", &lines.join("\n")),
     };
-    Ok((stage.id(), Some(text), Note { headline, lines: Vec::new(), files }))
+    Ok((stage.id(), Some(text), Note { headline, lines: Vec::new(), files, ..Note::default() }))
 }
 
 fn proof_rows(task: &Task) -> impl Iterator<Item = Row> {
@@ -121,7 +125,11 @@ fn proof_rows(task: &Task) -> impl Iterator<Item = Row> {
         let body = format!("{}\nScenario: {}", proof_line(&criterion, &found), criterion.scenario);
         let text = report(verdict, &files.join(", "), &body);
         let headline = format!("{} {}: {}", criterion.id, found.state.word(), criterion.text);
-        Some((Id::verifier(&Stage::Verify.id(), n), Some(text), Note { headline, lines: Vec::new(), files }))
+        Some((
+            Id::verifier(&Stage::Verify.id(), n),
+            Some(text),
+            Note { headline, lines: Vec::new(), files, ..Note::default() },
+        ))
     })
 }
 
@@ -165,7 +173,10 @@ pub fn update(
         for id in review::rungs(task).map(|rung| review::reviewer(rung, round)) {
             let Some(findings) = review::findings(task, &id) else { continue };
             let headline = format!("{}{lapse}", text::count(findings.len(), "finding"));
-            notes.insert(id, Note { headline, lines: findings.to_vec(), files: Vec::new() });
+            notes.insert(
+                id,
+                Note { headline, lines: findings.to_vec(), files: Vec::new(), ..Note::default() },
+            );
         }
     }
     for (id, text, note) in rows.into_iter().filter(|(id, ..)| ladder::bar(task, id).is_none()) {

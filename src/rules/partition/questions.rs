@@ -25,7 +25,7 @@ pub fn overlap(overlaps: &[String]) -> Decision {
 pub fn blocked(scope: &Scope, why: &str, last: &Id) -> Decision {
     Decision::on_files(
         format!("blocked-{}", scope.name()),
-        format!("the scope {} is blocked", scope.name()),
+        format!("The scope {} is blocked", scope.name()),
         vec![
             format!("{}.", why.trim_end_matches('.')),
             "The scopes that do not build on it go on.".to_owned(),
@@ -38,7 +38,7 @@ pub fn blocked(scope: &Scope, why: &str, last: &Id) -> Decision {
 pub fn escalation(unit: &Id, findings: &[String], reason: &str, readers: [&Id; 2]) -> Decision {
     Decision::on_files(
         format!("escalation-{unit}"),
-        format!("the review of {unit} reaches beyond its scope"),
+        format!("The review of {unit} reaches beyond its scope"),
         findings.iter().cloned().chain([format!("The controller says: {reason}")]).collect(),
         readers.map(Id::report_name).into(),
         &[
@@ -53,7 +53,7 @@ pub fn escalation(unit: &Id, findings: &[String], reason: &str, readers: [&Id; 2
 pub fn failed_check(n: usize, tip: &str, failure: &str, logs: &[String]) -> Decision {
     Decision::on_files(
         format!("check-{n}"),
-        "the finished scopes fail the job's check together".to_owned(),
+        "The finished scopes fail the job's check together".to_owned(),
         vec![format!("Each passed its review, but on {tip} {failure}.")],
         [logs, &[partition::WORK_MAP.to_owned()]].concat(),
         &["run the check again on the result branch as it now stands", "leave it failing"],

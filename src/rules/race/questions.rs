@@ -11,7 +11,7 @@ pub fn tie(phase: &Phase, round: usize, tied: &[(&Score, &str)]) -> Decision {
     let takes: Vec<_> = tied.iter().map(|(score, _)| format!("take {}", score.id)).collect();
     Decision::on_files(
         format!("tie-{}-{round}-{}", phase.name, tied.len()),
-        format!("round {round} of {} is a tie", phase.name),
+        format!("Round {round} of {} is a tie", phase.name),
         vec![format!(
             "{} are correct and different, at {size} each.",
             text::join(tied.iter().map(|(score, _)| &score.id), " and ")
@@ -38,7 +38,7 @@ pub fn no_winner<'a>(
     };
     Decision::on_files(
         format!("no-winner-{}-{round}", phase.name),
-        format!("round {round} of {} has no correct attempt", phase.name),
+        format!("Round {round} of {} has no correct attempt", phase.name),
         scores.map(fault).chain([next.to_owned()]).collect(),
         [logs, vec![RECORD.to_owned()]].concat(),
         if is_last { &["stop here"] } else { &["run another round, with my words", "stop here"] },
@@ -61,7 +61,7 @@ pub fn credential(id: &Id, path: &str, branch: &str) -> Decision {
 pub fn accept(branch: &str, results: &[String], diffs: &[String]) -> Decision {
     Decision::on_files(
         "accept".to_owned(),
-        "the race has a result".to_owned(),
+        "The race has a result".to_owned(),
         results
             .iter()
             .cloned()

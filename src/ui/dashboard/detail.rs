@@ -139,7 +139,8 @@ impl Dashboard {
         }
         detail.lines.extend(board.questions.of_id(id).map(|asked| question::summary(board, asked, theme)));
         if let Some(note) = run.note(id) {
-            detail.lines.extend([Line::default(), Line::styled(note.headline.clone(), BOLD)]);
+            let style = theme.of_tone(note.tone).unwrap_or_default().patch(BOLD);
+            detail.lines.extend([Line::default(), Line::styled(note.headline.clone(), style)]);
             detail.lines.extend(note.lines.iter().flat_map(|line| plain(line)));
             let how = format!("{} opens", settings.keymap.first(Action::Attachments));
             detail.section("Attached", &how, note.files.iter().flat_map(|file| plain(file)), theme);

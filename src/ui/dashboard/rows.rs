@@ -145,17 +145,23 @@ impl Dashboard {
         // A few letters and an ellipsis say nothing.
         if room >= 11 + note.width() {
             let gap = " ".repeat(STATE_WIDTH.saturating_sub(look.word.len()) + 1);
-            spans.push(Span::styled(gap + &text::one_line(&self.about(id)), theme.faint));
+            let tone = self.board.run.note(id).filter(|_| !self.is_blocked(id)).map(|note| note.tone);
+            let style = tone.and_then(|tone| theme.of_tone(tone)).unwrap_or(theme.faint);
+            spans.push(Span::styled(gap + &text::one_line(&self.about(id)), style));
         }
         let leaves_the_state = columns.name + look.word.len() + note.width() + 4 <= columns.width;
         ListRow(spans.into(), if leaves_the_state { note } else { Line::default() })
     }
 
+    fn is_blocked(&self, id: &Id) -> bool {
+        let state = states::checker(&self.board.run, id).0;
+        matches!(state, CheckerState::Stopped | CheckerState::Held | CheckerState::NoResult)
+    }
+
     /// A report that is not used is not quoted, or it would be taken for a result.
     fn about(&self, id: &Id) -> String {
         let (run, headline) = (&self.board.run, self.headline(id));
-        let state = states::checker(run, id).0;
-        let is_blocked = matches!(state, CheckerState::Stopped | CheckerState::Held | CheckerState::NoResult);
+        let (state, is_blocked) = (states::checker(run, id).0, self.is_blocked(id));
         let hold = run.log.hold_of(id).and_then(|event| event.field("reason"));
         let group = states::reads(run, id)
             .filter(|group| !group.is_empty())

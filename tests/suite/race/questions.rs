@@ -16,7 +16,7 @@ fn the_budget_blocks_a_fan_out_and_a_raise_unlocks_a_third_attempt() {
 #[test]
 fn a_tie_is_the_owners_to_break_unless_the_changes_are_the_same() {
     let bench = one_round("race.*) put code 2 ;;");
-    bench.launch(&["NOT DONE: round 1 of race is a tie"]);
+    bench.launch(&["NOT DONE: Round 1 of race is a tie"]);
     assert_eq!(bench.changed("result"), "");
     bench.answer("tie", "b");
     bench.launch(&["race.r1a2 won"]);
@@ -26,12 +26,12 @@ fn a_tie_is_the_owners_to_break_unless_the_changes_are_the_same() {
 #[test]
 fn no_correct_attempt_is_never_a_success() {
     let bench = race_with(&["--rounds", "2"], "", "race.*) put broken ;;");
-    bench.launch(&["NOT DONE: round 1 of race has no correct attempt"]);
+    bench.launch(&["NOT DONE: Round 1 of race has no correct attempt"]);
     bench.has("OWNER-QUESTIONS.md", "race.r1a2: the build exited 1");
     bench.has("OWNER-QUESTIONS.md", "runs/R1/checks/race.r1a2.build");
     assert!(!bench.started().contains("r2"));
     bench.answer("no-winner", "a");
-    bench.launch(&["NOT DONE: round 2 of race has no correct attempt"]);
+    bench.launch(&["NOT DONE: Round 2 of race has no correct attempt"]);
     assert!(bench.prompt("race.r2a1").contains("my own words"));
     bench.answer("no-winner", "a");
     bench.launch(&["the owner chose to stop here"]);

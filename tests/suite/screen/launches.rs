@@ -73,6 +73,21 @@ fn a_methods_note_is_shown_and_its_diff_opens_in_colour() {
 }
 
 #[test]
+fn a_failed_or_blocked_scope_stands_out_though_its_report_is_whole() {
+    let run = Scratch::empty();
+    run.ok(&["demo", "run", "--method", "partition", "--headless"]);
+    let screen = dashboard(&run);
+    let colour = |words: &str| {
+        let text = screen.text();
+        let (row, line) = (0..).zip(text.lines()).find(|(_, line)| line.contains(words)).unwrap();
+        let column = line[..line.find(words).unwrap() + words.len()].chars().count() - 2;
+        screen.screen().cell(row, column as u16).unwrap().fgcolor()
+    };
+    let [done, blocked, failed] = ["  done after", "  blocked:", "  failed:"].map(colour);
+    assert!(done != blocked && blocked != failed && failed != done);
+}
+
+#[test]
 fn lessons_take_one_key_each() {
     let run = Orchard::new();
     let lessons = ["prune late", "water early"].map(|title| {
