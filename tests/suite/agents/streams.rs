@@ -1,4 +1,4 @@
-//! How each CLI's events are classed. The events are written by hand, with only the fields that matter.
+//! How each CLI's events are classed. The events are made up, with only the fields that matter.
 
 use std::fs;
 use std::process::Command;
