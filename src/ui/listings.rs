@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use rayon::prelude::*;
 
 use super::chrome::{brief, since};
 use super::dashboard::Dashboard;
@@ -114,7 +115,7 @@ fn findings(dashboard: &Dashboard, theme: &Theme) -> Vec<Item> {
             ..Item::new(label, style, claim, Some(Place::file(reported.report_name())))
         }
     };
-    all.into_iter().map(item).collect()
+    all.into_par_iter().with_min_len(512).map(item).collect()
 }
 
 pub fn hits(pattern: Pattern, found: &Found, theme: &Theme) -> Menu {

@@ -15,8 +15,10 @@ use crate::board::Update;
 use crate::board::watch::{Mode, watch};
 use crate::rundir::{AtPath, Result};
 
-/// The least time between two frames that the run, and not the user, has caused.
+/// The least time, on average, between two frames that the run, and not the user, has caused.
 const FRAME: Duration = Duration::from_millis(16);
+/// How far such frames may run ahead. A file is made and then written, and the write should not wait a frame.
+const BURST: Duration = Duration::from_millis(32);
 /// How long a write under way may delay the exit. One that is cut off loses nothing but itself.
 const LAST_WRITE: Duration = Duration::from_secs(3);
 
@@ -57,8 +59,8 @@ async fn run(app: App, mouse: bool, mode: Mode) -> io::Result<()> {
     session.handle(Event::Tick)?;
     while !session.has_ended {
         let updates = async {
-            if Instant::now() < next_update {
-                sleep_until(next_update).await;
+            if Instant::now() + BURST < next_update {
+                sleep_until(next_update - BURST).await;
             }
             let receiver = session.updates.as_mut()?;
             let mut updates = receiver.recv().await?;
@@ -74,7 +76,7 @@ async fn run(app: App, mouse: bool, mode: Mode) -> io::Result<()> {
         };
         match event {
             Event::Tick => ticked = Instant::now(),
-            Event::Changed(_) => next_update = Instant::now() + FRAME,
+            Event::Changed(_) => next_update = next_update.max(Instant::now()) + FRAME,
             _ => {}
         }
         session.handle(event)?;

@@ -25,6 +25,8 @@ fn main() {
     let wants = |part: &str| parts.is_empty() || parts.iter().any(|named| named == part);
     if wants("commands") || wants("screen") {
         let runs = Shape::ALL.map(|shape| (shape, shape.make()));
+        // Or the kernel writes them out while the first figures are taken.
+        time(&mut Command::new("sync"));
         if wants("commands") {
             commands::each(&runs);
         }

@@ -222,7 +222,7 @@ impl Dashboard {
         let filter = Filter::new(&list.filter);
         rows.retain(|&item| {
             list.state.is_none_or(|state| self.has_state(pane, item, state))
-                && filter.passes(|| self.searchable(pane, item))
+                && (list.filter.is_empty() || filter.passes(|| self.searchable(pane, item)))
         });
         // A question is renamed when the lead writes it up.
         let renamed = list
