@@ -105,6 +105,8 @@ fn a_question_that_changes_is_shown_again_and_the_words_are_kept() {
         run.read(BATCH).replace("(a) release it, (b) hold", "(a) hold, (b) release it"),
     )
     .unwrap();
+    // The save empties the file first, which is a change too.
+    screen.sees("(a) hold, (b) release it");
     screen.sees("The question has changed").press(" by me").sees("fine by me").press(ENTER).sees("Choose");
     record(screen.press("b").sees("Effect: release"));
     assert_eq!(
