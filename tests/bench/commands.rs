@@ -1,168 +1,160 @@
-//! Each command as a whole process.
+//! Each command of a review as a whole process, in the order of a lead's day.
 
-use std::process::Command;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::runs::{BRIEF, Prose, Shape};
+use crate::runs::{Prose, Shape};
 use crate::support::Scratch;
-use crate::{heading, median, peer, row, time};
+use crate::{Column, peer, time, time_to};
 
-const SAMPLES: usize = 7;
-const SOUGHT: &str = "snapshot.moved.lease.naïve.queue";
+const SOUGHT: &str = "snapshot.moved.lease.naïve";
+/// How many agents came back from the launch that is imported, and how many gaps it found.
+const RETURNED: usize = 40;
+const GAPS: usize = 20;
 
-/// `{n}` is a pending unit, another for each sample. Each line leaves the run as the next needs it.
-const LINES: [&str; 21] = [
-    "ledger",
-    "status",
-    "status --json",
-    "search {regex}",
-    "coverage",
-    "check",
-    "batch",
-    "brief",
-    "prompt U1",
-    "list part-1 --tag T1",
-    "launch part-1 --dry-run --tag T1",
-    "hold {n}",
-    "answer HELD:{n}:owner --option a",
-    "release {n} --by owner",
-    "no-result {n}",
-    "stop {n}",
-    "restore",
-    "next",
-    "pilot",
-    "derive cl --dry-run",
-    "answer B2",
+/// The row's name and the command, which leaves the run as the next needs it. One with no name is not timed.
+///
+/// `{u}` is a pending unit and `{last}` its cluster.
+const DAY: &[(&str, &str)] = &[
+    ("ledger", "ledger"),
+    ("status", "status"),
+    ("status --json", "status --json"),
+    ("search", "search {regex}"),
+    ("coverage", "coverage"),
+    ("check", "check"),
+    ("batch", "batch"),
+    ("batch --check", "batch --check"),
+    ("brief", "brief"),
+    ("prompt", "prompt U1"),
+    ("pilot --read", "pilot --read U1 U2"),
+    ("pilot", "pilot"),
+    ("list", "list part-1 --tag T1"),
+    ("launch --dry-run", "launch {last} --dry-run --tag T1"),
+    ("derive --dry-run", "derive cl --dry-run"),
+    ("answer", "answer B2"),
+    ("hold", "hold {u}"),
+    ("answer --option", "answer HELD:{u}:owner --option a"),
+    ("next", "next"),
+    ("release", "release {u} --by owner"),
+    ("no-result", "no-result {u}"),
+    ("", "answer NORESULT:{u} --option a"),
+    ("next QUESTION", "next NORESULT:{u}"),
+    ("stop", "stop {u}"),
+    ("restore", "restore"),
+    ("", "answer STOP-1 --option a --words names"),
+    ("rescope", "rescope STOP-1"),
+    ("add", "add own.json"),
+    ("launch", "launch own --tag own"),
+    ("pause", "pause"),
+    ("resume", "resume"),
+    ("derive", "derive cl"),
+    ("transcripts --log", "transcripts wf --log"),
+    ("import", "import returned.json"),
+    ("gaps record", "gaps record T2 gaps.json"),
+    ("gaps mark", "gaps mark T1 G-T1-1"),
+    ("gaps second-read", "gaps second-read T1 read.tsv"),
+    ("", "answer GAPS:T1:api --option a"),
+    ("gaps derive", "gaps derive T1"),
+    ("", "answer NORESULT:X-completeness-T1 --option a"),
+    ("", "release X-completeness-T1 --by owner"),
+    ("rerun-check", "rerun-check X-completeness-T1"),
+    ("batch --rerun", "batch --rerun T1 --why brief"),
+    ("", "answer RERUN:T1 --option a --ids U5"),
+    ("rerun", "rerun RERUN:T1"),
+    ("stop-draft", "stop-draft"),
+    ("halted", "halted {last} --tag T3 --transcripts wf"),
 ];
 
-pub fn each(runs: &[(Shape, Scratch)]) {
-    heading(&[&["command, ms"][..], &Shape::NAMES].concat());
+/// The files that the day's commands are given, in the folder where they start.
+fn give_files(shape: Shape, run: &Scratch) {
+    let put = |name: &str, text: String| run.write(&format!("../{name}"), text);
+    let units = (4..4 + RETURNED).filter(|&n| !shape.is_stopped(n)).map(|n| format!("U{n}"));
+    let gaps = |tag: &str| {
+        let gap = |n| json!({"id": format!("G-{tag}-{n}"), "topic": "api", "question": "So?", "covers_held": false});
+        Vec::from_iter((1..=GAPS).map(gap))
+    };
+    let summaries = Vec::from_iter(units.clone().map(|unit| json!({"unit": unit, "non_benign": []})));
+    let returned = json!({
+        "tag": "T1", "units": summaries, "stopped": [], "no_result": [], "verifier_stopped": [],
+        "verifier_no_result": [], "critic_stopped": [], "critic_no_result": ["X-completeness-T1"],
+        "gaps_for_owner": gaps("T1"),
+    });
+    put("returned.json", returned.to_string());
+    put("gaps.json", json!(gaps("T2")).to_string());
+    put("read.tsv", (1..=GAPS).map(|n| format!("G-T1-{n}\tCLEAR\n")).collect());
+    let own = json!([{"kind": "cl", "id": "own", "release": "1.0", "lines": [6 * shape.units() + 1]}]);
+    put("own.json", own.to_string());
+    let turn = json!({"type": "assistant", "message": {"role": "assistant", "content": Prose(4).words(300)}});
+    let mut journal = String::new();
+    for unit in units {
+        put(&format!("wf/agent-{unit}.jsonl"), format!("{turn}\n").repeat(40));
+        for kind in ["started", "result"] {
+            journal += &format!("{}\n", json!({"type": kind, "agentId": unit, "label": unit}));
+        }
+    }
+    put("wf/journal.jsonl", journal);
+}
+
+/// Everything that the day may change: all but the frozen inputs, and the reports and streams of earlier launches.
+fn records(run: &Scratch) -> BTreeMap<PathBuf, Vec<u8>> {
+    let is_record = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_str().unwrap();
+        let is_report = entry.depth() == 1 && unitboard::rundir::report::id_of(name).is_some();
+        name.contains("own") || !(is_report || ["mechanical", "transcripts"].contains(&name))
+    };
+    let entries = walkdir::WalkDir::new(&run.run).into_iter().filter_entry(is_record).map(Result::unwrap);
+    let files = entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
+    files.map(|path| (path.clone(), fs::read(path).unwrap())).collect()
+}
+
+fn put_back(run: &Scratch, before: &BTreeMap<PathBuf, Vec<u8>>) {
+    let now = records(run);
+    now.keys().filter(|path| !before.contains_key(*path)).for_each(|path| fs::remove_file(path).unwrap());
+    for (path, bytes) in before.iter().filter(|(path, bytes)| now.get(*path) != Some(bytes)) {
+        fs::write(path, bytes).unwrap();
+    }
+    time(&mut std::process::Command::new("sync"));
+}
+
+pub fn each(shape: Shape, run: &Scratch) -> Column {
     let snippet = std::env::var("LEDGER_SNIPPET").unwrap_or_default();
     let peers = [
         ("the shell ledger", snippet.split(' ').collect()),
-        ("`rg -c`", vec!["rg", "-c", "--max-depth", "1", "OPEN:", "."]),
+        ("`rg -c`", vec!["rg", "-c", "OPEN:", "."]),
+        ("`rg -c`, in the reports alone", vec!["rg", "-c", "--max-depth", "1", "OPEN:", "."]),
         ("`rg -n`, with the regex of `search`", vec!["rg", "-nS", "--max-depth", "1", SOUGHT, "."]),
     ];
-    for (name, line) in &peers {
-        let of_run = |(_, run): &(Shape, Scratch)| {
-            Some(median((0..SAMPLES).map(|_| Some(time(&mut peer(run, line)?))).collect::<Option<_>>()?))
-        };
-        row(name, runs.iter().map(of_run));
+    let (pending, last) = (format!("U{}", shape.units() - 1), format!("part-{}", shape.clusters().count()));
+    give_files(shape, run);
+    crate::launching::with_agent(run, 16, "");
+    let (before, mut column) = (records(run), Column::default());
+    for _ in 0..shape.samples() {
+        for (name, line) in &peers {
+            column.add(name, peer(run, line).map(|mut command| time(&mut command)));
+        }
+        for (name, line) in DAY {
+            let line = line.replace("{u}", &pending).replace("{last}", &last).replace("{regex}", SOUGHT);
+            let _launcher = ["pause", "resume"].contains(name).then(|| {
+                let journal = fs::File::open(run.run.join("runs/own/journal.jsonl")).unwrap();
+                journal.lock().map(|()| journal).unwrap()
+            });
+            // The job is unfinished, so its check fails, after all of its work.
+            let took =
+                time_to(i32::from(line == "check"), &mut run.command(&Vec::from_iter(line.split(' '))));
+            if !name.is_empty() {
+                column.add(&format!("`{name}`"), Some(took));
+            }
+        }
+        put_back(run, &before);
+        fs::remove_file(run.run.join("WORK-SHA256SUMS")).unwrap();
+        column.add("`record`", Some(time(&mut run.command(&["record"]))));
+        put_back(run, &before);
+        let init = ["init", "new", "--changelog", "run/mechanical/changelog.md"];
+        column.add("`init`, which freezes and derives", Some(time(&mut run.command(&init))));
+        fs::remove_dir_all(run.home.join("new")).unwrap();
     }
-    for line in LINES {
-        let of_run = |(shape, run): &(Shape, Scratch)| {
-            let sample = |n| {
-                let line = line.replace("{n}", &format!("U{}", shape.units() - n)).replace("{regex}", SOUGHT);
-                let mut command = run.command(&line.split(' ').collect::<Vec<_>>());
-                // A check that finds a fault, or a search that finds nothing, has done all of its work.
-                crate::milliseconds(|| {
-                    assert!(command.output().unwrap().status.code().is_some_and(|code| code < 2), "{line}")
-                })
-            };
-            Some(median((1..=SAMPLES).map(sample).collect()))
-        };
-        let is_name = |word: &&str| !word.contains(|c: char| c.is_numeric() || "{.".contains(c));
-        let name: Vec<_> = line.split(' ').take_while(is_name).collect();
-        let flag =
-            ["--dry-run", "--option"].into_iter().find(|flag| line.contains(flag) && !name.contains(flag));
-        row(&format!("`{}`", [name, Vec::from_iter(flag)].concat().join(" ")), runs.iter().map(of_run));
-    }
-}
-
-/// An agent that does `work` and then the least that the contract allows.
-fn job(units: usize, agents: usize, work: &str) -> (Scratch, String) {
-    let run = Scratch::with_specs(
-        (0..units).map(|n| json!({"kind": "issue", "id": format!("U{n}"), "n": n})).collect(),
-    );
-    let script = run.home.join("agent.sh").display().to_string();
-    let unit = r#"{"unit":"","report_path":"","items":1,"non_benign":[],"open":[],"stop":"none"}"#;
-    let critic = r#"{"report_path":"","corrections":[],"gaps":[],"stop":"none"}"#;
-    let text = format!(
-        "{work}\necho 'OPEN: none' > \"${{UNITBOARD_REPORT:-$1.out}}\"\n\
-         case $UNITBOARD_ROLE in critic) echo '{critic}' ;; *) echo '{unit}' ;; esac\n"
-    );
-    std::fs::write(&script, text).unwrap();
-    run.write("BRIEF.md", BRIEF);
-    run.write(
-        "unitboard.toml",
-        format!(
-            "[agent]\nkind = \"command\"\ncommand = {}\n[limits]\nagents = {agents}\n",
-            json!(["sh", script])
-        ),
-    );
-    (run, script)
-}
-
-fn agents_ended(run: &Scratch) -> usize {
-    run.status()["launches"][0]["ended"].as_u64().unwrap() as usize
-}
-
-pub fn launch() {
-    heading(&["launch", "unitboard", "peer"]);
-    let pair = |_| {
-        let (run, script) = job(2000, 16, "");
-        let ours = time(&mut run.command(&["launch"]));
-        let line = format!("seq {} | xargs -P16 -n1 sh {script}", agents_ended(&run));
-        (
-            ours,
-            time(
-                Command::new("sh")
-                    .args(["-c", &line])
-                    .current_dir(&run.home)
-                    .env_clear()
-                    .env("PATH", std::env::var_os("PATH").unwrap()),
-            ),
-        )
-    };
-    let (ours, theirs): (Vec<_>, Vec<_>) = (0..3).map(pair).unzip();
-    row(
-        "2,000 trivial units and their critics, 16 at once, beside `xargs -P16`, ms",
-        [Some(median(ours)), Some(median(theirs))],
-    );
-    let (run, _) = job(224, 16, "sleep 1");
-    let took = time(&mut run.command(&["launch"]));
-    row(
-        "slots busy with agents that sleep 1 s, %",
-        [Some(agents_ended(&run) as f64 * 1000.0 / 16.0 / took * 100.0), None],
-    );
-    let (run, _) = job(
-        256,
-        256,
-        "[ $UNITBOARD_ROLE = critic ] || { head -c 4000000 /dev/zero | tr '\\0' '{'; echo; sleep 5; }",
-    );
-    let mut launcher = run.command(&["launch"]).stdout(std::process::Stdio::null()).spawn().unwrap();
-    let mut heap: Option<f64> = None;
-    while launcher.try_wait().unwrap().is_none() {
-        heap = heap.into_iter().chain(crate::screen::heap_mb(launcher.id())).reduce(f64::max);
-        std::thread::sleep(std::time::Duration::from_millis(20));
-    }
-    row("heap with 256 agents at once, each printing a 4 MB line, MB", [heap, None]);
-}
-
-pub fn freeze() {
-    heading(&["freezing 1 GB, ms", "unitboard", "`sha256sum`"]);
-    let block = Prose(2).report("x", 1).repeat(400).into_bytes();
-    for (name, files) in [("in 1 file", 1), ("in 1,000 files", 1000)] {
-        let source = Scratch::empty();
-        (0..files).for_each(|n| {
-            source.write(
-                &format!("data/{n}"),
-                &block.repeat(1_000_000_000 / files / block.len() + 1)[..1_000_000_000 / files],
-            )
-        });
-        assert!(Command::new("sync").status().unwrap().success());
-        let pair = |_| {
-            let run = Scratch::empty();
-            run.ok(&["init", "run"]);
-            let ours = time(run.command(&["freeze"]).arg(source.run.join("data")));
-            (
-                ours,
-                peer(&source, &["sh", "-c", "sha256sum data/*"])
-                    .map_or(f64::NAN, |mut command| time(&mut command)),
-            )
-        };
-        let (ours, theirs): (Vec<_>, Vec<_>) = (0..3).map(pair).unzip();
-        row(name, [Some(median(ours)), Some(median(theirs))]);
-    }
+    column
 }

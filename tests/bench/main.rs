@@ -1,10 +1,13 @@
 //! Times the built program beside its peers, and prints Markdown tables.
 //!
-//! `cargo bench -- commands screen churn pager launch freeze` runs the named parts, and all of them by default.
+//! `cargo bench -- commands screen methods churn pager launch freeze` runs the named parts, and all by default.
+//! Naming columns, as in `cargo bench -- commands 300 odd`, leaves the other runs out.
 //! `LEDGER_SNIPPET` may name a program that runs the procedure's shell ledger in the current directory.
 #![allow(clippy::unwrap_used)]
 
 mod commands;
+mod launching;
+mod methods;
 mod runs;
 mod screen;
 #[allow(dead_code)]
@@ -21,26 +24,54 @@ use runs::Shape;
 use support::Scratch;
 
 fn main() {
-    let parts: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let wants = |part: &str| parts.is_empty() || parts.iter().any(|named| named == part);
-    if wants("commands") || wants("screen") {
-        let runs = Shape::ALL.map(|shape| (shape, shape.make()));
-        // Or the kernel writes them out while the first figures are taken.
-        time(&mut Command::new("sync"));
-        if wants("commands") {
-            commands::each(&runs);
-        }
-        if wants("screen") {
-            screen::dashboard(&runs);
+    let words: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let (shapes, parts): (Vec<_>, Vec<_>) =
+        words.iter().partition(|word| Shape::ALL.iter().any(|(name, _)| name == word));
+    let is_in = |named: &[&String], word: &str| named.is_empty() || named.iter().any(|named| *named == word);
+    let wants = |part: &str| is_in(&parts, part);
+    let (mut commands, mut screens) = (Vec::new(), Vec::new());
+    for (name, shape) in Shape::ALL {
+        if is_in(&shapes, name) && (wants("commands") || wants("screen")) {
+            let run = shape.make();
+            // Or the kernel writes it out while the first figures are taken.
+            time(&mut Command::new("sync"));
+            commands.extend(wants("commands").then(|| (name, commands::each(shape, &run))));
+            screens.extend(wants("screen").then(|| (name, screen::dashboard(shape, &run))));
         }
     }
-    let alone: [(&str, fn()); 4] = [
+    table("command, ms", &commands);
+    table("dashboard", &screens);
+    let alone: [(&str, fn()); 5] = [
+        ("methods", methods::each),
         ("churn", screen::churn),
         ("pager", screen::pager),
-        ("launch", commands::launch),
-        ("freeze", commands::freeze),
+        ("launch", launching::launch),
+        ("freeze", launching::freeze),
     ];
     alone.iter().filter(|(part, _)| wants(part)).for_each(|(_, time)| time());
+}
+
+/// The samples of each row, in the order in which the rows were first measured.
+#[derive(Default)]
+struct Column(Vec<(String, Vec<f64>)>);
+
+impl Column {
+    fn add(&mut self, row: &str, sample: Option<f64>) {
+        match self.0.iter_mut().find(|(name, _)| name == row) {
+            Some((_, samples)) => samples.extend(sample),
+            None => self.0.push((row.to_owned(), Vec::from_iter(sample))),
+        }
+    }
+}
+
+/// Prints the medians of columns that have the same rows.
+fn table(corner: &str, columns: &[(&str, Column)]) {
+    let Some((_, first)) = columns.first() else { return };
+    heading(&Vec::from_iter([corner].into_iter().chain(columns.iter().map(|(name, _)| *name))));
+    for (n, (name, _)) in first.0.iter().enumerate() {
+        let samples = columns.iter().map(|(_, column)| column.0[n].1.clone());
+        row(name, samples.map(|samples| (!samples.is_empty()).then(|| median(samples))));
+    }
 }
 
 fn milliseconds(work: impl FnOnce()) -> f64 {
@@ -56,8 +87,16 @@ fn median(mut samples: Vec<f64>) -> f64 {
 
 /// The time of a command that has to succeed.
 fn time(command: &mut Command) -> f64 {
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    milliseconds(|| assert!(command.status().unwrap().success(), "{command:?} failed"))
+    time_to(0, command)
+}
+
+/// The time of a command that has to exit with `code`.
+fn time_to(code: i32, command: &mut Command) -> f64 {
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+    milliseconds(|| {
+        let output = command.output().unwrap();
+        assert_eq!(output.status.code(), Some(code), "{command:?}: {}", output.stderr.escape_ascii());
+    })
 }
 
 /// A peer in the run directory, if it is installed.

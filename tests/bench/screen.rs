@@ -9,7 +9,7 @@ use memchr::memmem::find;
 use crate::runs::{Prose, Shape};
 use crate::support::{Scratch, WHOLE};
 use crate::terminal::{self, ENTER, ESC, TAB, Terminal};
-use crate::{heading, median, milliseconds, peer, row};
+use crate::{Column, heading, median, milliseconds, peer, row};
 
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 
@@ -93,52 +93,46 @@ fn slowest_key(terminal: &mut Terminal) -> f64 {
     slowest.0
 }
 
-pub fn dashboard(runs: &[(Shape, Scratch)]) {
-    let measure = |(shape, run): &(Shape, Scratch)| {
-        let reported = run.status()["ledger"]["reported"].as_u64().unwrap();
-        let count = |more: usize| format!("{}/{} reported", reported as usize + more, shape.units());
-        let start = || open(terminal::unitboard(&run.home).arg(&run.run), &count(0));
-        let first_frame = median((0..5).map(|_| start().1).collect());
-        let mut terminal = start().0;
-        terminal.sees("inputs ok");
-        rest(&mut terminal, 2000);
-        let before = cpu_ms(terminal.pid());
-        rest(&mut terminal, 5000);
-        let idle = before.zip(cpu_ms(terminal.pid())).map(|(before, after)| (after - before) / 50.0);
-        let write = |n: usize| {
-            rest(&mut terminal, 50);
-            milliseconds(|| {
-                run.write(&format!("U{}.txt", shape.units() - 8 - n), WHOLE);
-                terminal.sees(&count(n));
-            })
-        };
-        let write_to_screen = median((1..=7).map(write).collect());
-        let (heap, quiet_key) = (heap_mb(terminal.pid()), slowest_key(&mut terminal));
-        let is_done = AtomicBool::new(false);
-        let busy_key = std::thread::scope(|scope| {
-            scope.spawn(|| {
-                for n in (0..).take_while(|_| !is_done.load(Ordering::Relaxed)) {
-                    run.write(&format!("U{}.txt", 1 + n % (shape.units() / 2)), WHOLE.repeat(1 + n % 3));
-                    std::thread::sleep(Duration::from_micros(1800));
-                }
-            });
-            let slowest = slowest_key(&mut terminal);
-            is_done.store(true, Ordering::Relaxed);
-            slowest
-        });
-        [Some(first_frame), Some(write_to_screen), idle, heap, Some(quiet_key), Some(busy_key)]
+pub fn dashboard(shape: Shape, run: &Scratch) -> Column {
+    let reported = run.status()["ledger"]["reported"].as_u64().unwrap();
+    let count = |more: usize| format!("{}/{} reported", reported as usize + more, shape.units());
+    let start = || open(terminal::unitboard(&run.home).arg(&run.run), &count(0));
+    let first_frame = median((0..5).map(|_| start().1).collect());
+    let mut terminal = start().0;
+    terminal.sees("inputs ok");
+    rest(&mut terminal, 2000);
+    let before = cpu_ms(terminal.pid());
+    rest(&mut terminal, 5000);
+    let idle = before.zip(cpu_ms(terminal.pid())).map(|(before, after)| (after - before) / 50.0);
+    let write = |n: usize| {
+        rest(&mut terminal, 50);
+        milliseconds(|| {
+            run.write(&format!("U{}.txt", shape.units() - 8 - n), WHOLE);
+            terminal.sees(&count(n));
+        })
     };
-    let figures: Vec<_> = runs.iter().map(measure).collect();
-    heading(&[&["dashboard"][..], &Shape::NAMES].concat());
-    let names = [
-        "first frame, ms",
-        "file written to screen, ms",
-        "idle, % of a core",
-        "heap, MB",
-        "slowest key, ms",
-        "slowest key while 500 reports a second arrive, ms",
-    ];
-    names.iter().enumerate().for_each(|(n, name)| row(name, figures.iter().map(|of_run| of_run[n])));
+    let write_to_screen = median((1..=7).map(write).collect());
+    let (heap, quiet_key) = (heap_mb(terminal.pid()), slowest_key(&mut terminal));
+    let is_done = AtomicBool::new(false);
+    let busy_key = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for n in (0..).take_while(|_| !is_done.load(Ordering::Relaxed)) {
+                run.write(&format!("U{}.txt", 1 + n % (shape.units() / 2)), WHOLE.repeat(1 + n % 3));
+                std::thread::sleep(Duration::from_micros(1800));
+            }
+        });
+        let slowest = slowest_key(&mut terminal);
+        is_done.store(true, Ordering::Relaxed);
+        slowest
+    });
+    let mut column = Column::default();
+    column.add("first frame, ms", Some(first_frame));
+    column.add("file written to screen, ms", Some(write_to_screen));
+    column.add("idle, % of a core", idle);
+    column.add("heap, MB", heap);
+    column.add("slowest key, ms", Some(quiet_key));
+    column.add("slowest key while 500 reports a second arrive, ms", Some(busy_key));
+    column
 }
 
 /// What 50 writes a second would do in an hour, done as fast as the screen follows.
