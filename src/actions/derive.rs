@@ -12,7 +12,7 @@ use crate::rules::release::Vouched;
 use crate::rundir::layout::{CONFIG, MECHANICAL, SPECS, WORK_SUMS};
 use crate::rundir::specs::{Cluster, Pointers, Spec};
 use crate::rundir::sums::Record;
-use crate::rundir::{Error, Lock, Result, Run, RunDir, changelog, ids, table, text};
+use crate::rundir::{Error, Lock, Result, Run, RunDir, changelog, files, ids, table, text};
 
 /// The units in a kind's first cluster, which is meant to be the pilot.
 const PILOT: usize = 4;
@@ -39,16 +39,18 @@ pub struct Sizes {
     pub cluster: usize,
 }
 
-/// The text of a frozen file whose lines are pointed at.
-fn lines_of(dir: &RunDir, name: &str) -> Result<String> {
-    let text = dir.need_text(name, "Name a frozen file by its path under mechanical/")?;
+/// Hands over the text of a frozen file whose lines are pointed at.
+fn with_lines<T>(dir: &RunDir, name: &str, parse: impl FnOnce(&str) -> T) -> Result<T> {
+    let missing = || files::missing(name, "Name a frozen file by its path under mechanical/");
+    let bytes = dir.read(name)?.ok_or_else(missing)?;
+    let text = text::decode(name, &bytes)?;
     let refuse = |problem, remedy| Err(Error::refused(problem, remedy).in_file(name));
-    if text.contains('\0') {
+    if memchr::memchr(0, &bytes).is_some() {
         return refuse("this is not a text file", "Export it as UTF-8 text, a table as CSV");
     } else if !text.trim_end().contains('\n') && text.trim_end().contains('\r') {
         return refuse("its lines end in CR alone, so they have no numbers", "Save it with LF");
     }
-    Ok(text)
+    Ok(parse(&text))
 }
 
 /// The frozen files, by their paths under `mechanical/`.
@@ -66,13 +68,13 @@ fn about_lines(what: &str, lines: &[u32]) -> Option<String> {
 }
 
 fn of_changelog(dir: &RunDir, source: String) -> Result<Survey> {
-    let log = changelog::parse(&lines_of(dir, &source)?);
+    let log = with_lines(dir, &source, changelog::parse)?;
     let mut survey = Survey { name: "cl", noun: "entries", source, ..Survey::default() };
-    survey.items.reserve(log.entries.len());
-    for entry in &log.entries {
-        survey.push(Pointers::Cl { release: entry.release.clone(), lines: vec![entry.line] });
-        survey.prose.extend((!entry.is_bullet).then_some(entry.line));
+    for (release, entries) in log.by_release() {
+        let lines = entries.iter().map(|entry| entry.line).collect();
+        survey.items.push(Pointers::Cl { release: release.into(), lines });
     }
+    survey.prose.extend(log.entries.iter().filter(|entry| !entry.is_bullet).map(|entry| entry.line));
     let (bullets, prose) = (log.entries.len() - survey.prose.len(), survey.prose.len());
     let counts = [(bullets, "bullet"), (prose, "paragraph"), (log.releases.len(), "release")];
     survey.notes.push(text::join(counts.map(|(n, noun)| text::count(n, noun)), ", "));
@@ -85,7 +87,7 @@ fn of_changelog(dir: &RunDir, source: String) -> Result<Survey> {
 
 fn of_rows(dir: &RunDir, file: &str, group_by: Option<&str>) -> Result<Survey> {
     let source = format!("{MECHANICAL}/{file}");
-    let table = table::parse(&source, &lines_of(dir, &source)?)?;
+    let table = with_lines(dir, &source, |text| table::parse(&source, text))??;
     let column = match group_by {
         Some("none") => None,
         Some(wanted) => Some(table.column(&source, wanted)?),
@@ -104,7 +106,7 @@ fn of_rows(dir: &RunDir, file: &str, group_by: Option<&str>) -> Result<Survey> {
     for (group, lines) in
         groups.into_iter().flat_map(|(group, rows)| rows.into_iter().map(move |row| (group, row)))
     {
-        survey.push(Pointers::Rows { file: file.into(), group: group.into(), rows: lines.collect() });
+        survey.items.push(Pointers::Rows { file: file.into(), group: group.into(), rows: lines.collect() });
     }
     let long = table.rows.iter().filter(|row| row.lines.start() != row.lines.end());
     let headings = text::one_line(text::cut(&table.header.cells.join(", "), 120));
@@ -146,7 +148,7 @@ fn of_files(dir: &RunDir, patterns: &[String]) -> Result<Survey> {
             Error::refused("this name is not UTF-8", "Rename it, or leave it out")
                 .in_file(name.to_string_lossy())
         };
-        survey.push(Pointers::File { path: name.to_str().ok_or_else(unnamed)?.into() });
+        survey.items.push(Pointers::File { path: name.to_str().ok_or_else(unnamed)?.into() });
     }
     Ok(survey)
 }
@@ -168,7 +170,7 @@ fn of_issues(dir: &RunDir) -> Result<Survey> {
         )
         .in_file(list));
     }
-    numbers.into_iter().for_each(|n| survey.push(Pointers::Issue { n }));
+    numbers.into_iter().for_each(|n| survey.items.push(Pointers::Issue { n }));
     Ok(survey)
 }
 

@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
+use super::key_map::KeyMap;
 use super::launch;
 use super::questions::Questions;
 use super::release::Vouched;
@@ -46,8 +47,8 @@ pub struct Admission<'a, F> {
     vouched: Vouched,
     /// Whether a frozen input has what a key points at.
     exists: F,
-    keys: HashMap<Key<'a>, &'a Id>,
-    ids: HashSet<String>,
+    keys: KeyMap<'a, Option<&'a Id>>,
+    ids: HashSet<Id>,
     stops: HashMap<StopNo, &'a Id>,
 }
 
@@ -60,10 +61,10 @@ impl<'a, F: FnMut(Key) -> bool> Admission<'a, F> {
     /// Takes a spec as it is, and returns how it clashes with those taken before.
     pub fn take(&mut self, spec: &'a Spec) -> Option<Error> {
         let id = &spec.id;
-        let mut clash = (!self.ids.insert(id.to_ascii_lowercase()))
+        let mut clash = (!self.ids.insert(id.in_lower_case()))
             .then(|| Error::refused(format!("{id} is already the id of a spec"), "Give each spec its own"));
         for key in spec.keys() {
-            if let Some(other) = self.keys.insert(key, id) {
+            if let Some(other) = self.keys.at(key).replace(id) {
                 let problem = format!("{id} points at {key}, which {other} covers");
                 clash.get_or_insert_with(|| Error::refused(problem, "Give each pointer to one spec"));
             }

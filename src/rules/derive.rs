@@ -1,8 +1,9 @@
 //! From a source's items to specs, and the proof that each item is in exactly one.
 
-use foldhash::{HashMap, HashMapExt, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::drafts;
+use super::key_map::KeyMap;
 use crate::rundir::ids::made_safe;
 use crate::rundir::specs::{Key, Pointers, Spec, WorkList};
 use crate::rundir::{Error, Id, text};
@@ -20,8 +21,8 @@ pub struct Survey {
     pub noun: &'static str,
     /// Relative to the run.
     pub source: String,
-    /// Each as a spec of its own, with no id yet. Those that may share a unit are next to each other.
-    pub items: Vec<Spec>,
+    /// Those that may share a unit are next to each other. A changelog's come a whole release at a time.
+    pub items: Vec<Pointers>,
     /// The lines of a changelog that are prose, which a deriver that takes only bullets passes over.
     pub prose: HashSet<u32>,
     /// How the source was read, and what of it is no item.
@@ -29,31 +30,37 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn push(&mut self, pointers: Pointers) {
-        self.items.push(Spec { id: Id::new(""), pointers });
-    }
-
     /// Specs of at most `chunk` items for all that `work` does not cover, under ids that it does not have.
     pub fn specs(&self, work: &WorkList, chunk: usize) -> Vec<Spec> {
-        let covered: HashSet<Key> = work.specs().flat_map(Spec::keys).collect();
+        let times: KeyMap<u8> = work.specs().flat_map(Spec::keys).collect();
         let mut merged: Vec<(usize, Pointers)> = Vec::new();
-        for item in self.items.iter().filter(|item| !item.keys().any(|key| covered.contains(&key))) {
+        let mut add = |item: Pointers| {
             let open = merged.last_mut().filter(|(count, _)| *count < chunk);
-            match open.and_then(|(count, pointers)| absorb(pointers, &item.pointers).then_some(count)) {
+            match open.and_then(|(count, pointers)| absorb(pointers, &item).then_some(count)) {
                 Some(count) => *count += 1,
-                None => merged.push((1, item.pointers.clone())),
+                None => merged.push((1, item)),
+            }
+        };
+        for item in &self.items {
+            match item {
+                Pointers::Cl { release, lines } => {
+                    let left = lines.iter().filter(|&&line| times.get(Key::Cl(line)) == 0);
+                    left.for_each(|&line| add(Pointers::Cl { release: release.clone(), lines: vec![line] }));
+                }
+                _ if item.keys().all(|key| times.get(key) == 0) => add(item.clone()),
+                _ => {}
             }
         }
         // Reports are files, and some file systems ignore case.
-        let mut taken: HashSet<String> = work.specs().map(|spec| spec.id.to_ascii_lowercase()).collect();
+        let mut taken: HashSet<Id> = work.specs().map(|spec| spec.id.in_lower_case()).collect();
         let mut last: HashMap<String, usize> = HashMap::default();
         let spec = |(_, pointers): (usize, Pointers)| {
             let n = last.entry(id(&pointers, 0).to_ascii_lowercase()).or_default();
             loop {
                 *n += 1;
-                let id = id(&pointers, *n);
-                if taken.insert(id.to_ascii_lowercase()) {
-                    return Spec { id: Id::new(id), pointers };
+                let id = Id::new(id(&pointers, *n));
+                if taken.insert(id.in_lower_case()) {
+                    return Spec { id, pointers };
                 }
             }
         };
@@ -62,14 +69,16 @@ impl Survey {
 
     /// Compares the items with the pointers of `specs`, as sets.
     pub fn prove<'a>(&'a self, specs: impl Iterator<Item = &'a Spec>) -> Proof {
-        let mut times: HashMap<Key, u32> = HashMap::with_capacity(self.items.len());
-        specs.flat_map(Spec::keys).for_each(|key| *times.entry(key).or_default() += 1);
-        let mut proof = Proof { items: self.items.len(), ..Proof::default() };
-        for key in self.items.iter().filter_map(|item| item.keys().next()) {
-            match (times.get(&key), key) {
-                (None, Key::Cl(line)) if self.prose.contains(&line) => proof.prose_left.push(key.to_string()),
-                (None, _) => proof.left.push(key.to_string()),
-                (Some(1), _) => proof.covered += 1,
+        let times: KeyMap<u8> = specs.flat_map(Spec::keys).collect();
+        let mut proof = Proof::default();
+        // A row of several lines is known by its first.
+        let most = |item: &Pointers| if matches!(item, Pointers::Cl { .. }) { usize::MAX } else { 1 };
+        for key in self.items.iter().flat_map(|item| item.keys().take(most(item))) {
+            proof.items += 1;
+            match (times.get(key), key) {
+                (0, Key::Cl(line)) if self.prose.contains(&line) => proof.prose_left.push(key.to_string()),
+                (0, _) => proof.left.push(key.to_string()),
+                (1, _) => proof.covered += 1,
                 _ => proof.doubled.push(key.to_string()),
             }
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
+use super::key_map::KeyMap;
 use crate::rundir::log::{Event, Kind};
 use crate::rundir::specs::{Pointers, Spec};
 use crate::rundir::{Class, Id, Reason, Run, StopNo};
@@ -25,8 +26,9 @@ pub fn overlaps(run: &Run) -> Vec<Overlap> {
             stopped_keys.entry(key).or_default().push((n, &event.id));
         }
     }
-    let mut overlaps = Vec::new();
-    for spec in run.work.specs().take_while(|_| !stopped_keys.is_empty()) {
+    let (mut overlaps, times) = (Vec::new(), KeyMap::from_iter(stopped_keys.keys().copied()));
+    let specs = run.work.specs().take_while(|_| !stopped_keys.is_empty());
+    for spec in specs.filter(|spec| spec.keys().any(|key| times.get(key) > 0)) {
         let mut shared: BTreeMap<_, Vec<String>> = BTreeMap::new();
         for (key, stops) in spec.keys().filter_map(|key| Some((key, stopped_keys.get(&key)?))) {
             let others = stops.iter().filter(|(_, stopped)| **stopped != spec.id);

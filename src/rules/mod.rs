@@ -14,6 +14,7 @@ pub mod findings;
 pub mod gaps;
 pub mod holds;
 pub mod investigate;
+mod key_map;
 pub mod launch;
 pub mod ledger;
 pub mod partition;

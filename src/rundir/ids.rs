@@ -141,6 +141,11 @@ impl Id {
         self.strip_prefix("X-completeness-").or_else(grouped)
     }
 
+    /// What it is the same file as, on a file system that ignores case.
+    pub fn in_lower_case(&self) -> Self {
+        Self(self.0.to_ascii_lowercase())
+    }
+
     pub fn report_name(&self) -> String {
         format!("{self}.txt")
     }

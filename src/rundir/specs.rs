@@ -79,6 +79,22 @@ impl fmt::Display for Key<'_> {
     }
 }
 
+impl Pointers {
+    pub fn keys(&self) -> impl Iterator<Item = Key<'_>> {
+        let (file, lines, single): (_, &[u32], _) = match self {
+            Self::Cl { lines, .. } => (None, lines, None),
+            Self::Rows { file, rows, .. } => (Some(file.as_str()), rows, None),
+            Self::File { path } => (None, &[], Some(Key::File(path))),
+            Self::Issue { n } => (None, &[], Some(Key::Issue(*n))),
+            Self::Other { fields, .. } => {
+                (None, &[], fields.get("objective").and_then(Value::as_str).map(Key::Objective))
+            }
+            Self::Gap { .. } | Self::Owner { .. } => (None, &[], None),
+        };
+        lines.iter().map(move |&line| file.map_or(Key::Cl(line), |file| Key::Row(file, line))).chain(single)
+    }
+}
+
 impl Spec {
     /// A spec of a kind that a method declares. `fields` is a JSON object.
     pub fn other(id: Id, kind: &str, fields: Value) -> Self {
@@ -107,14 +123,7 @@ impl Spec {
     }
 
     pub fn keys(&self) -> impl Iterator<Item = Key<'_>> {
-        let (file, lines, single): (_, &[u32], _) = match &self.pointers {
-            Pointers::Cl { lines, .. } => (None, lines, None),
-            Pointers::Rows { file, rows, .. } => (Some(file.as_str()), rows, None),
-            Pointers::File { path } => (None, &[], Some(Key::File(path))),
-            Pointers::Issue { n } => (None, &[], Some(Key::Issue(*n))),
-            _ => (None, &[], self.field("objective").and_then(Value::as_str).map(Key::Objective)),
-        };
-        lines.iter().map(move |&line| file.map_or(Key::Cl(line), |file| Key::Row(file, line))).chain(single)
+        self.pointers.keys()
     }
 
     fn from_fields(mut fields: Map<String, Value>) -> Self {

@@ -19,7 +19,7 @@ pub fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
     if is_utf16(bytes) {
         return Err(Error::could_not_look("the file is UTF-16", "Save it as UTF-8").in_file(name));
     }
-    Ok(String::from_utf8_lossy(without_bom(bytes)))
+    Ok(encoding_rs::UTF_8.decode_with_bom_removal(bytes).0)
 }
 
 /// What is harmless here about the way a line-based file is saved, but misleads the shell snippets.
@@ -74,6 +74,9 @@ pub fn one_line(text: &str) -> String {
 
 /// The first `chars` characters of `text`.
 pub fn cut(text: &str, chars: usize) -> &str {
+    if text.len() <= chars {
+        return text;
+    }
     text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
 }
 
