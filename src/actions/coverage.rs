@@ -148,9 +148,8 @@ fn finished_critics(board: &Board) -> impl Iterator<Item = (&Id, &Attempt)> {
 }
 
 /// The strings in one list of a saved summary.
-fn listed<'a>(attempt: &'a Attempt, field: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-    let list = attempt.summary().and_then(|summary| summary[field].as_array());
-    list.into_iter().flatten().filter_map(|item| item.as_str())
+fn listed(attempt: &Attempt, field: &str) -> impl Iterator<Item = String> + use<> {
+    attempt.summary().map(|summary| summary.list(field)).into_iter().flatten()
 }
 
 fn corrections(board: &Board) -> Vec<String> {
@@ -164,14 +163,15 @@ fn corrections(board: &Board) -> Vec<String> {
     };
     let critics = finished_critics(board);
     critics
-        .flat_map(|(id, attempt)| listed(attempt, "corrections").map(move |words| line(id, words)))
+        .flat_map(|(id, attempt)| listed(attempt, "corrections").map(move |words| line(id, &words)))
         .collect()
 }
 
 fn left_open(board: &Board) -> Vec<String> {
     let usable = units(board).filter(|(_, unit)| unit.is_usable);
     let saved = usable.filter_map(|(id, _)| Some((id, board.run.attempt(id)?.1)));
-    let points = saved.flat_map(|(id, attempt)| listed(attempt, "open").map(move |point| (id, plain(point))));
+    let points =
+        saved.flat_map(|(id, attempt)| listed(attempt, "open").map(move |point| (id, plain(&point))));
     let says_something = |point: &str| !matches!(&*point.trim_end_matches('.').to_lowercase(), "" | "none");
     points.filter(|(_, point)| says_something(point)).map(|(id, point)| format!("{id}: {point}")).collect()
 }

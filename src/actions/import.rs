@@ -11,7 +11,7 @@ use crate::board;
 use crate::rules::{holds, release, states};
 use crate::rundir::agent::{AgentKind, Outcome, Stopper, Usage};
 use crate::rundir::gaps::GapFile;
-use crate::rundir::journal::{self, Record, Start};
+use crate::rundir::journal::{self, End, Record, Start};
 use crate::rundir::report::Report;
 use crate::rundir::workflow::{Returned, Verified};
 use crate::rundir::{Class, Error, Id, Lock, Result, Run, RunDir, Tag, layout, sums, text};
@@ -32,7 +32,7 @@ fn undetermined(why: &str) -> Option<Outcome> {
 }
 
 fn result(summary: Value) -> Option<Outcome> {
-    Some(Outcome::Result { summary })
+    Some(Outcome::Result { summary: summary.into() })
 }
 
 fn open(lock: &Lock, tag: &Tag) -> Result<Run> {
@@ -201,20 +201,18 @@ fn account(lock: &Lock, run: &mut Run, tag: &Tag, mut agents: Vec<Ran>) -> Resul
         Record::Queued { ids: agents.iter().map(|agent| agent.id.clone()).collect() },
     ];
     said.push(format!("Accounted for {} of the launch {tag}.", text::count(agents.len(), "agent")));
-    let claims: HashMap<Id, Vec<String>> = agents
+    let claims: HashMap<Id, Vec<Box<str>>> = agents
         .iter()
         .filter_map(|agent| match &agent.outcome {
-            Some(Outcome::Result { summary }) => {
-                Some((agent.id.clone(), serde_json::from_value(summary["non_benign"].clone()).ok()?))
-            }
+            Some(Outcome::Result { summary }) => Some((agent.id.clone(), summary.claims().to_vec())),
             _ => None,
         })
         .collect();
     for Ran { id, outcome, reads } in agents {
         let Some(outcome) = outcome else { continue };
-        let own = id.verifies().and_then(|(unit, n)| claims.get(unit)?.get(n.checked_sub(1)?).cloned());
-        let claim = own.or_else(|| states::claim(run, &id).map(str::to_owned));
-        let role = format!("{:?}", id.class()).to_lowercase();
+        let own = id.verifies().and_then(|(unit, n)| claims.get(unit)?.get(n.checked_sub(1)?));
+        let claim = own.map(AsRef::as_ref).or_else(|| states::claim(run, &id)).map(str::to_owned);
+        let role = format!("{:?}", id.class()).to_lowercase().into();
         let (agent, usage) = (AgentKind::Claude, Usage::default());
         records.push(Record::Started(Start {
             id: id.clone(),
@@ -227,7 +225,7 @@ fn account(lock: &Lock, run: &mut Run, tag: &Tag, mut agents: Vec<Ran>) -> Resul
             reads,
             about: Vec::new(),
         }));
-        records.push(Record::Ended { id, at, outcome, usage });
+        records.push(Record::Ended(End { id, at, outcome, usage }));
     }
     records.push(Record::Finished { at });
     lock.write(&layout::journal(tag), text::join(records.iter().map(Record::line), "\n") + "\n")?;

@@ -16,12 +16,13 @@ use crate::rules::{drafts, findings, gaps, launch, standing};
 use crate::rundir::agent::Outcome;
 use crate::rundir::batch::Head;
 use crate::rundir::config::Method;
+use crate::rundir::journal::Journal;
 use crate::rundir::log::{Kind, Release};
 use crate::rundir::receipts::Effect;
 use crate::rundir::specs::Pointers;
 use crate::rundir::sums::Record;
 use crate::rundir::transcript::{self, Ended};
-use crate::rundir::{Class, Error, Id, Place, Result, RunDir, layout};
+use crate::rundir::{Class, Error, Id, Place, Result, Run, RunDir, Tag, files, layout};
 
 /// One item of the check.
 #[derive(Debug, Default)]
@@ -69,10 +70,9 @@ impl Item {
 
 type Part = fn(&Board, &mut Item) -> Result<()>;
 
-/// Each item: whether it is for reviews alone, and the warnings that fail it.
-const ITEMS: [(&str, Part, bool, &[Warned]); 10] = [
+/// Each item but the second, [`sources`]: whether it is for reviews alone, and the warnings that fail it.
+const ITEMS: [(&str, Part, bool, &[Warned]); 9] = [
     ("specs are recorded, and hold only pointers", specs, false, &[Warned::DoubtfulSpec]),
-    ("each source item is in exactly one spec", sources, true, &[]),
     ("the brief is whole, and every prompt can be made", prompts, true, &[]),
     (
         "each claim has a verifier, and each launch its critics",
@@ -94,9 +94,9 @@ const ITEMS: [(&str, Part, bool, &[Warned]); 10] = [
 ];
 
 pub fn check(dir: &RunDir) -> Result<Vec<Item>> {
-    let board = Board::load(dir)?;
+    let is_review = |run: &Run| run.config.method == Method::Review;
+    let (board, sources) = Board::load_beside(dir, |run| is_review(run).then(|| sources(dir, run)))?;
     let warnings = board.warnings(SystemTime::now(), Duration::ZERO);
-    let is_review = board.run.config.method == Method::Review;
     let item = |&(name, part, _, kinds): &(&'static str, Part, bool, &[Warned])| {
         let mut item = Item { name, ..Item::default() };
         let unread = part(&board, &mut item).err();
@@ -110,9 +110,12 @@ pub fn check(dir: &RunDir) -> Result<Vec<Item>> {
         item.checked.faults.retain(|fault| seen.insert(fault.to_string()));
         item
     };
-    let due =
-        ITEMS.par_iter().with_max_len(1).filter(|(_, _, is_for_reviews, _)| is_review || !is_for_reviews);
-    let items = due.map(item).collect();
+    let due = ITEMS
+        .par_iter()
+        .with_max_len(1)
+        .filter(|(_, _, is_for_reviews, _)| is_review(&board.run) || !is_for_reviews);
+    let mut items: Vec<_> = due.map(item).collect();
+    items.splice(1..1, sources);
     board.discard();
     Ok(items)
 }
@@ -159,8 +162,10 @@ fn specs(board: &Board, item: &mut Item) -> Result<()> {
     Ok(())
 }
 
-fn sources(board: &Board, item: &mut Item) -> Result<()> {
-    for survey in derive::surveys(&board.dir, &board.run) {
+/// The slowest item, and one that needs no report.
+fn sources(dir: &RunDir, run: &Run) -> Item {
+    let mut item = Item { name: "each source item is in exactly one spec", ..Item::default() };
+    for survey in derive::surveys(dir, run) {
         match survey {
             Ok(survey) if survey.items.is_empty() => {
                 item.cannot_tell(format!(
@@ -169,14 +174,14 @@ fn sources(board: &Board, item: &mut Item) -> Result<()> {
                 ));
             }
             Ok(survey) => {
-                let proof = survey.prove(board.run.work.specs());
+                let proof = survey.prove(run.work.specs());
                 item.shown.push(survey.sum_up(&proof));
                 item.take(survey.checked(&proof));
             }
             Err(error) => item.checked.faults.push(error),
         }
     }
-    Ok(())
+    item
 }
 
 fn prompts(board: &Board, item: &mut Item) -> Result<()> {
@@ -203,7 +208,7 @@ fn checkers(board: &Board, item: &mut Item) -> Result<()> {
         .filter_map(|attempt| attempt.start.as_ref());
     let criticised: HashSet<&Id> =
         starts.filter(|start| start.id.starts_with("X-accuracy-")).flat_map(|start| &start.reads).collect();
-    for (tag, journal) in &run.journals {
+    for (tag, journal) in run.journals.iter() {
         let has_summary =
             |id: &&Id| journal.attempts.get(*id).is_some_and(|attempt| attempt.summary().is_some());
         let done: Vec<&Id> =
@@ -246,7 +251,7 @@ fn launches(board: &Board, item: &mut Item) -> Result<()> {
     }
     let has_stop = run.log.events.iter().any(|event| matches!(event.kind, Kind::Stop(_) | Kind::NoResult));
     let units = run.work.specs().map(|spec| &spec.id).take_while(|_| has_stop && run.journals.len() > 1);
-    let runs = |id: &Id| run.journals.values().filter(|journal| journal.attempts.contains_key(id)).count();
+    let runs = |id: &Id| run.journals.attempts(id).count();
     let allowed = |id: &Id| {
         1 + run.log.of(id).filter(|event| matches!(event.kind, Kind::Released(_) | Kind::Rerun(..))).count()
     };
@@ -282,19 +287,26 @@ fn repository(board: &Board, item: &mut Item) -> Result<()> {
     Ok(())
 }
 
-/// Whether unitboard ran `id` itself, and so saved and classed its stream.
-fn has_stream(board: &Board, id: &Id) -> bool {
-    let attempts =
-        board.run.journals.iter().filter_map(|(tag, journal)| Some((tag, journal.attempts.get(id)?)));
-    let latest = attempts.max_by_key(|(_, attempt)| attempt.at());
-    let saved =
-        latest.and_then(|(tag, attempt)| Some(layout::transcript(tag, id, attempt.start.as_ref()?.attempt)));
-    saved.is_some_and(|name| board.dir.join(name).exists())
+/// Where the stream of the latest attempt of `id` is, if unitboard ran it, and so saved and classed that stream.
+fn stream_of(run: &Run, id: &Id) -> Option<String> {
+    let (tag, attempt) = run.journals.attempts(id).max_by_key(|(_, attempt)| attempt.at())?;
+    Some(layout::transcript(tag, id, attempt.start.as_ref()?.attempt))
+}
+
+/// The agents whose latest stream is there. Listing a folder takes a fraction of looking each file up.
+fn with_streams<'a>(dir: &RunDir, run: &'a Run) -> HashSet<&'a Id> {
+    let of_launch = |(tag, journal): (&Tag, &'a Journal)| {
+        let folder = layout::transcripts(tag);
+        let names = files::names_in(&dir.join(&folder));
+        let saved: HashSet<String> = names.map(|name| [&folder, "/", &name].concat()).collect();
+        journal.attempts.keys().filter(move |id| stream_of(run, id).is_some_and(|name| saved.contains(&name)))
+    };
+    Vec::from_iter(run.journals.iter()).into_par_iter().flat_map_iter(of_launch).collect()
 }
 
 fn stops(board: &Board, item: &mut Item) -> Result<()> {
     let run = &board.run;
-    for (tag, journal) in &run.journals {
+    for (tag, journal) in run.journals.iter() {
         for (id, attempt) in &journal.attempts {
             let Some(end) = attempt.end.as_ref().filter(|end| matches!(end.outcome, Outcome::Stop { .. }))
             else {
@@ -322,7 +334,7 @@ fn stops(board: &Board, item: &mut Item) -> Result<()> {
         let id = &stop.id;
         let is_whole =
             run.report(id).is_some_and(|report| report.is_whole() && report.stopped_line().is_none());
-        if is_whole && !has_stream(board, id) {
+        if is_whole && !stream_of(run, id).is_some_and(|name| board.dir.join(name).exists()) {
             let problem = format!("{id} had written nothing at this stop, and has a whole report now");
             item.fault(stop.place(), problem, "Do not use its output; tell the owner");
         }
@@ -361,12 +373,12 @@ fn releases(board: &Board, item: &mut Item) -> Result<()> {
             "Do not use its output; tell the owner",
         );
     }
-    let read = transcripts::already_read(dir)?;
+    let (read, classed) = (transcripts::already_read(dir)?, with_streams(dir, run));
     let agents = run.work.specs().map(|spec| &spec.id).chain(&board.verifiers).chain(&board.critics);
     let has_run =
         |id: &&Id| run.report(id).is_some() || run.log.of(id).any(|event| event.kind == Kind::NoResult);
     let unread =
-        drafts::listing(agents.filter(has_run).filter(|id| !read.contains(*id) && !has_stream(board, id)));
+        drafts::listing(agents.filter(|id| !read.contains(*id) && !classed.contains(id)).filter(has_run));
     if !unread.is_empty() {
         item.cannot_tell(format!(
             "that these had their transcripts read, as `unitboard transcripts --log` does: {unread}"

@@ -12,7 +12,8 @@ use super::watch::Mode;
 use crate::rules::ledger::{self, Counted, Ledger};
 use crate::rules::questions::Questions;
 use crate::rules::states::{self, UnitState};
-use crate::rundir::journal::Record as Journalled;
+use crate::rundir::agent::Outcome;
+use crate::rundir::journal::{End, Record as Journalled};
 use crate::rundir::report::{self, Body, Report};
 use crate::rundir::sums::{Comparison, Record, Verdict};
 use crate::rundir::{Class, Error, Id, Place, QuestionId, Result, Run, RunDir, ids};
@@ -109,15 +110,23 @@ impl Board {
 
     /// The whole run as it is now, with every report read and both records compared.
     pub fn load(dir: &RunDir) -> Result<Self> {
-        let mut board = Self::empty(dir);
+        Ok(Self::load_beside(dir, |_| ())?.0)
+    }
+
+    /// The same, and `work` done on the run less its reports while those are being read.
+    pub fn load_beside<T: Send>(dir: &RunDir, work: impl FnOnce(&Run) -> T + Send) -> Result<(Self, T)> {
         let compare = || rayon::join(|| Record::Inputs.compare(dir), || Record::Work.compare(dir));
-        let others = || Reader::new(dir).refresh(&Area::ALL[..Area::Reports as usize]);
-        let (reports, (updates, compared)) =
+        let others = || {
+            let mut board = Self::empty(dir);
+            let updates = Reader::new(dir).refresh(&Area::ALL[..Area::Reports as usize]);
+            updates.into_iter().for_each(|update| board.take(update));
+            (work(&board.run), board)
+        };
+        let (reports, ((done, mut board), compared)) =
             rayon::join(|| report::read_all(dir), || rayon::join(others, compare));
-        updates.into_iter().for_each(|update| board.take(update));
         (board.run.reports, (board.inputs, board.work_record), board.has_bodies) = (reports?, compared, true);
         board.derive_all();
-        Ok(board)
+        Ok((board, done))
     }
 
     /// Frees it on another thread. Piece by piece, a large run takes a tenth of a command's time.
@@ -170,9 +179,8 @@ impl Board {
                     applied.ids.extend(reports.iter().map(|(id, _)| id.clone()));
                     self.tell_of_reports(reports, is_first);
                 }
-                Update::Journal { is_new, records, .. } => {
-                    has_new_work |= *is_new && !records.is_empty();
-                    applied.ids.extend(records.iter().flatten().flat_map(ids_of));
+                Update::Journal { records, .. } => {
+                    applied.ids.extend(records.iter().flatten().flat_map(ids_of))
                 }
                 Update::Log(log) => {
                     // Whatever either log names may have changed state, its verifiers with it.
@@ -188,7 +196,7 @@ impl Board {
                     }
                     asks_anew = true;
                 }
-                Update::Work(_) | Update::JournalGone(_) => has_new_work = true,
+                Update::Work(_) | Update::Journals(_) | Update::JournalGone(_) => has_new_work = true,
                 Update::Batch(_) | Update::Receipts(_) | Update::Gaps(..) | Update::Config(_) => {
                     asks_anew = true
                 }
@@ -398,13 +406,9 @@ impl Board {
 /// The ids whose state a journal record can change.
 fn ids_of(record: &Journalled) -> Vec<Id> {
     match record {
-        Journalled::Ended { id, outcome, .. } => {
-            let claims = if let crate::rundir::agent::Outcome::Result { summary } = outcome {
-                summary["non_benign"].as_array()
-            } else {
-                None
-            };
-            (1..=claims.map_or(0, Vec::len)).map(|n| Id::verifier(id, n)).chain([id.clone()]).collect()
+        Journalled::Ended(End { id, outcome, .. }) => {
+            let claims = if let Outcome::Result { summary } = outcome { summary.claims().len() } else { 0 };
+            (1..=claims).map(|n| Id::verifier(id, n)).chain([id.clone()]).collect()
         }
         Journalled::Started(start) => vec![start.id.clone()],
         Journalled::NotStarted { id } | Journalled::Note { id, .. } => vec![id.clone()],

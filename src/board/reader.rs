@@ -55,10 +55,11 @@ pub enum Update {
     Receipts(Receipts),
     Stranded(Vec<Error>),
     Gaps(Tag, Option<Box<GapSet>>),
-    /// The next lines of a journal. `is_new` drops what was read of it before.
+    /// Journals that are new, or were rewritten.
+    Journals(Vec<(Tag, Journal)>),
+    /// The next lines of a journal.
     Journal {
         tag: Tag,
-        is_new: bool,
         is_live: bool,
         records: Vec<Result<journal::Record, String>>,
     },
@@ -83,15 +84,9 @@ impl Update {
             Self::Receipts(receipts) => run.receipts = receipts,
             Self::Gaps(tag, Some(set)) => drop(run.gaps.insert(tag, *set)),
             Self::Gaps(tag, None) => drop(run.gaps.remove(&tag)),
-            Self::Journal { tag, is_new, is_live, records } => {
-                let journal = run.journals.entry(tag.clone()).or_default();
-                if is_new {
-                    *journal = Journal::default();
-                }
-                journal.is_live = is_live;
-                records.into_iter().for_each(|record| journal.apply(&tag, record));
-            }
-            Self::JournalGone(tag) => drop(run.journals.remove(&tag)),
+            Self::Journals(journals) => run.journals.extend(journals),
+            Self::Journal { tag, is_live, records } => run.journals.apply(&tag, is_live, records),
+            Self::JournalGone(tag) => run.journals.remove(&tag),
             Self::Reports(reports) => {
                 run.reports.reserve(reports.len().saturating_sub(run.reports.len()));
                 for (id, report) in reports {
@@ -219,14 +214,6 @@ fn parsed<T: Default>(dir: &RunDir, name: &str, parse: fn(&[u8]) -> T, unreadabl
     dir.read(name).map_or_else(unreadable, |bytes| bytes.as_deref().map(parse).unwrap_or_default())
 }
 
-fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
-    fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok())
-}
-
 impl Memory {
     fn refresh(&mut self, dir: &RunDir) -> Vec<Update> {
         match self {
@@ -325,49 +312,74 @@ fn specs(dir: &RunDir, known: &mut Option<Clusters>) -> Option<Update> {
 }
 
 fn gaps(dir: &RunDir, known: &mut BTreeMap<Tag, [Option<Stamp>; 6]>) -> Vec<Update> {
-    let tags: BTreeSet<Tag> =
-        names_in(&dir.join(GAPS)).filter_map(|name| name.strip_suffix(".json").map(Tag::new)).collect();
+    let tags: BTreeSet<Tag> = files::names_in(&dir.join(GAPS))
+        .filter_map(|name| name.strip_suffix(".json").map(Tag::new))
+        .collect();
     let mut updates: Vec<_> =
         known.keys().filter(|tag| !tags.contains(*tag)).map(|tag| Update::Gaps(tag.clone(), None)).collect();
     known.retain(|tag, _| tags.contains(tag));
-    for tag in tags {
+    let look = |tag: Tag| {
         let stamps = GapFile::ALL.map(|file| Stamp::at(&dir.join(file.name(&tag))));
-        if known.insert(tag.clone(), stamps) != Some(stamps) {
-            updates.push(Update::Gaps(tag.clone(), Some(Box::new(GapSet::read(dir, &tag)))));
-        }
+        (known.get(&tag) != Some(&stamps)).then(|| (Box::new(GapSet::read(dir, &tag)), stamps))
+    };
+    let changed: Vec<_> = Vec::from_iter(tags).into_par_iter().with_min_len(8).filter_map(look).collect();
+    for (set, stamps) in changed {
+        known.insert(set.tag.clone(), stamps);
+        updates.push(Update::Gaps(set.tag.clone(), Some(set)));
     }
     updates
 }
 
-fn journals(dir: &RunDir, known: &mut BTreeMap<Tag, JournalRead>) -> Vec<Update> {
-    let stamped = |tag: Tag| Stamp::at(&dir.join(layout::journal(&tag))).map(|stamp| (tag, stamp));
-    let now: BTreeMap<Tag, Stamp> = names_in(&dir.join(RUNS)).map(Tag::new).filter_map(stamped).collect();
-    let mut updates: Vec<_> =
-        known.keys().filter(|tag| !now.contains_key(*tag)).cloned().map(Update::JournalGone).collect();
-    known.retain(|tag, _| now.contains_key(tag));
-    for (tag, stamp) in now {
-        let old = known.get(&tag).filter(|old| old.inode == stamp.inode && old.offset <= stamp.size);
-        if old.is_some_and(|old| old.offset == stamp.size && !old.is_live) {
-            continue;
-        }
-        let is_live = journal::is_live(dir, &tag);
-        let (is_new, offset, was_live) = old.map_or((true, 0, false), |old| (false, old.offset, old.is_live));
+impl JournalRead {
+    /// Reads the whole lines that follow, in a journal that is now `size` bytes long.
+    fn advance(&mut self, dir: &RunDir, tag: &Tag, size: u64) -> Vec<Result<journal::Record, String>> {
+        self.is_live = journal::is_live(dir, tag);
         let read = || -> io::Result<Vec<u8>> {
-            let (file, metadata) = files::open(&dir.join(layout::journal(&tag)))?;
-            let mut bytes = vec![0; files::within_limit(metadata.len())?.saturating_sub(offset as usize)];
-            file.read_exact_at(&mut bytes, offset)?;
+            let (file, metadata) = files::open(&dir.join(layout::journal(tag)))?;
+            let mut bytes =
+                vec![0; files::within_limit(metadata.len())?.saturating_sub(self.offset as usize)];
+            file.read_exact_at(&mut bytes, self.offset)?;
             bytes.truncate(memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1));
             Ok(bytes)
         };
         let (taken, records) = match read() {
             Ok(bytes) => (bytes.len() as u64, journal::parse_lines(&bytes)),
-            Err(error) => (stamp.size - offset, vec![Err(error.to_string())]),
+            Err(error) => (size - self.offset, vec![Err(error.to_string())]),
         };
-        known.insert(tag.clone(), JournalRead { inode: stamp.inode, offset: offset + taken, is_live });
-        if is_new || !records.is_empty() || is_live != was_live {
-            updates.push(Update::Journal { tag, is_new, is_live, records });
+        self.offset += taken;
+        records
+    }
+}
+
+fn journals(dir: &RunDir, known: &mut BTreeMap<Tag, JournalRead>) -> Vec<Update> {
+    let stamped = |tag: Tag| Stamp::at(&dir.join(layout::journal(&tag))).map(|stamp| (tag, stamp));
+    let now: BTreeMap<Tag, Stamp> =
+        files::names_in(&dir.join(RUNS)).map(Tag::new).filter_map(stamped).collect();
+    let mut updates: Vec<_> =
+        known.keys().filter(|tag| !now.contains_key(*tag)).cloned().map(Update::JournalGone).collect();
+    known.retain(|tag, _| now.contains_key(tag));
+    let mut new = Vec::new();
+    for (tag, stamp) in now {
+        match known.get_mut(&tag).filter(|old| old.inode == stamp.inode && old.offset <= stamp.size) {
+            None => new.push((tag, stamp)),
+            Some(old) if old.offset == stamp.size && !old.is_live => {}
+            Some(old) => {
+                let (was_live, records) = (old.is_live, old.advance(dir, &tag, stamp.size));
+                let is_news = !records.is_empty() || old.is_live != was_live;
+                updates.extend(is_news.then_some(Update::Journal { tag, is_live: old.is_live, records }));
+            }
         }
     }
+    new.sort_by(|(a, _), (b, _)| ids::natural(a, b));
+    let whole = |(tag, stamp): (Tag, Stamp)| {
+        let mut read = JournalRead { inode: stamp.inode, offset: 0, is_live: false };
+        let mut journal = Journal::of(&tag, read.advance(dir, &tag, stamp.size));
+        journal.is_live = read.is_live;
+        ((tag.clone(), read), (tag, journal))
+    };
+    let (reads, new): (Vec<_>, Vec<_>) = new.into_par_iter().map(whole).unzip();
+    known.extend(reads);
+    updates.extend((!new.is_empty()).then_some(Update::Journals(new)));
     updates
 }
 

@@ -153,7 +153,7 @@ pub fn of_run(run: &Run, questions: &Questions) -> Vec<Warning> {
 
 pub fn of_journals(run: &Run) -> Vec<Warning> {
     let mut list = List::default();
-    for (tag, journal) in &run.journals {
+    for (tag, journal) in run.journals.iter() {
         list.extend(Kind::Damaged, &journal.errors);
         if journal.launched.is_some() && journal.finished.is_none() && !journal.is_live {
             let place = Place::file(crate::rundir::layout::journal(tag));
@@ -296,7 +296,9 @@ fn answers(run: &Run, questions: &Questions, list: &mut List) {
         }
         // A launch writes its own stops up when it ends.
         let is_launching = |unit: &Id| {
-            run.journals.values().any(|journal| journal.is_live && journal.attempts.contains_key(unit))
+            run.journals
+                .naming(unit)
+                .any(|(_, journal)| journal.is_live && journal.attempts.contains_key(unit))
         };
         if !question.has_entry
             && matches!(&question.subject, Subject::Stop { unit, .. } if !is_launching(unit))

@@ -178,7 +178,7 @@ pub fn checker(run: &Run, id: &Id) -> (CheckerState, Option<Place>) {
 
 /// Whether a launch has `id` waiting or running.
 pub fn activity<'a>(run: &'a Run, id: &str) -> Option<Activity<'a>> {
-    run.journals.iter().filter(|(_, journal)| journal.finished.is_none()).find_map(|(tag, journal)| {
+    run.journals.naming(id).filter(|(_, journal)| journal.finished.is_none()).find_map(|(tag, journal)| {
         match journal.attempts.get(id) {
             None => (journal.is_live && journal.is_queued(id) && logged(run, id).is_none())
                 .then_some(Activity::Queued(tag)),

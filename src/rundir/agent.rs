@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::layout::CONFIG;
+use super::summary::Summary;
 use super::{Error, Result};
 
 /// Set, to the agent's id, for every agent that unitboard launches. Writing commands refuse under it.
@@ -79,12 +80,36 @@ pub enum Trouble {
 
 /// How an agent ended, decided by the structure of its whole stream.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "class", rename_all = "kebab-case")]
+#[serde(tag = "class", rename_all = "kebab-case", try_from = "FlatOutcome")]
 pub enum Outcome {
-    Result { summary: serde_json::Value },
+    Result { summary: Summary },
     Stop { by: Stopper, why: String },
     Transient { why: String, trouble: Option<Trouble> },
     Undetermined { why: String, trouble: Option<Trouble> },
+}
+
+/// A tagged enum is buffered before it is read, which a summary's text does not survive.
+#[derive(Deserialize)]
+struct FlatOutcome {
+    class: compact_str::CompactString,
+    summary: Option<Summary>,
+    by: Option<Stopper>,
+    why: Option<String>,
+    trouble: Option<Trouble>,
+}
+
+impl TryFrom<FlatOutcome> for Outcome {
+    type Error = String;
+
+    fn try_from(FlatOutcome { class, summary, by, why, trouble }: FlatOutcome) -> Result<Self, String> {
+        Ok(match (class.as_str(), summary, by, why) {
+            ("result", Some(summary), ..) => Self::Result { summary },
+            ("stop", _, Some(by), Some(why)) => Self::Stop { by, why },
+            ("transient", .., Some(why)) => Self::Transient { why, trouble },
+            ("undetermined", .., Some(why)) => Self::Undetermined { why, trouble },
+            _ => return Err(format!("the outcome {class:?} is unknown, or lacks a field")),
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -53,6 +53,15 @@ pub fn open_in(folder: &File, name: &OsStr) -> io::Result<File> {
     Ok(rustix::fs::openat(folder, name, flags, Mode::empty())?.into())
 }
 
+/// The names in a folder, or none if it cannot be listed.
+pub fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok())
+}
+
 /// `size`, if a file of that size may be parsed.
 pub fn within_limit(size: u64) -> io::Result<usize> {
     if size > MAX_PARSED {

@@ -33,8 +33,12 @@ pub fn prompt(tag: &Tag, id: &Id) -> String {
     format!("{RUNS}/{tag}/prompts/{id}.md")
 }
 
+pub fn transcripts(tag: &Tag) -> String {
+    [RUNS, tag, "transcripts"].join("/")
+}
+
 pub fn transcript(tag: &Tag, id: &Id, attempt: u32) -> String {
-    format!("{RUNS}/{tag}/transcripts/{id}.{attempt}.jsonl")
+    format!("{}/{id}.{attempt}.jsonl", transcripts(tag))
 }
 
 /// Where reports go that a re-run in this launch replaces.

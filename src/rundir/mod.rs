@@ -20,6 +20,7 @@ pub mod receipts;
 pub mod report;
 mod run;
 pub mod specs;
+pub mod summary;
 pub mod sums;
 pub mod table;
 pub mod task;

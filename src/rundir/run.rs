@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::batch::Batch;
 use super::config::Config;
 use super::gaps::GapSet;
-use super::journal::{Attempt, Journal, Note};
+use super::journal::{Attempt, Journals, Note};
 use super::log::Log;
 use super::receipts::Receipts;
 use super::report::{Report, Reports};
@@ -23,7 +23,7 @@ pub struct Run {
     pub batch: Batch,
     pub receipts: Receipts,
     pub gaps: BTreeMap<Tag, GapSet>,
-    pub journals: BTreeMap<Tag, Journal>,
+    pub journals: Journals,
 }
 
 impl Run {
@@ -38,16 +38,17 @@ impl Run {
 
     /// The latest attempt of `id` in any launch. A verifier's lapses when its unit runs again.
     pub fn attempt(&self, id: &str) -> Option<(&Tag, &Attempt)> {
-        let found = self.journals.iter().filter_map(|(tag, journal)| Some((tag, journal.attempts.get(id)?)));
-        let (tag, attempt) = found.max_by_key(|(_, attempt)| attempt.at())?;
+        let (tag, attempt) = self.journals.attempts(id).max_by_key(|(_, attempt)| attempt.at())?;
         let unit = id.strip_prefix("V-").and_then(|rest| self.attempt(rest.rsplit_once('-')?.0));
         unit.is_none_or(|(later, unit)| later == tag || unit.at() <= attempt.at()).then_some((tag, attempt))
     }
 
     /// The note on `id` from the latest launch that has one.
     pub fn note(&self, id: &str) -> Option<&Note> {
-        let found =
-            self.journals.values().filter_map(|journal| Some((journal.launched, journal.notes.get(id)?)));
+        let found = self
+            .journals
+            .naming(id)
+            .filter_map(|(_, journal)| Some((journal.launched, journal.notes.get(id)?)));
         found.max_by_key(|&(launched, _)| launched).map(|(_, note)| note)
     }
 }

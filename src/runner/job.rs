@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::agent::Schema;
 use super::git::{ObjectId, Worktree};
+use crate::rundir::summary::Summary;
 use crate::rundir::{Error, Id, Result};
 
 /// A kind of agent: its name under `[roles]` in the settings, and the shape of its summary.
@@ -93,7 +94,7 @@ impl Job {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ended {
     /// With its summary, which fits the role's schema.
-    Done(Value),
+    Done(Summary),
     Stopped,
     NoResult,
     /// It did not start, for this reason.
@@ -104,7 +105,7 @@ impl Ended {
     /// The summary, if the job is done.
     pub fn summary<T: DeserializeOwned>(&self) -> Option<T> {
         match self {
-            Self::Done(summary) => T::deserialize(summary).ok(),
+            Self::Done(summary) => summary.read(),
             _ => None,
         }
     }

@@ -13,9 +13,10 @@ pub fn with_agent(run: &Scratch, agents: usize, work: &str) -> String {
     let script = run.home.join("agent.sh").display().to_string();
     let unit = r#"{"unit":"","report_path":"","items":1,"non_benign":[],"open":[],"stop":"none"}"#;
     let critic = r#"{"report_path":"","corrections":[],"gaps":[],"stop":"none"}"#;
+    let faithfulness = r#"{"corrections":[],"missing":[],"stop":"none"}"#;
     let text = format!(
         "{work}\necho 'OPEN: none' > \"${{UNITBOARD_REPORT:-$1.out}}\"\n\
-         case $UNITBOARD_ROLE in critic) echo '{critic}' ;; *) echo '{unit}' ;; esac\n"
+         case $UNITBOARD_ROLE in critic) echo '{critic}' ;; faithfulness) echo '{faithfulness}' ;; *) echo '{unit}' ;; esac\n"
     );
     std::fs::write(&script, text).unwrap();
     run.write(

@@ -78,7 +78,7 @@ impl Inquiry {
 /// The summary of a job that is done, or else what became of it.
 pub(super) fn outcome(ended: Ended) -> Result<Value, String> {
     match ended {
-        Ended::Done(summary) => Ok(summary),
+        Ended::Done(summary) => Ok(summary.read().unwrap_or_default()),
         Ended::Held(why) => Err(format!("held, as {}", why.problem)),
         other => Err(other.word().to_owned()),
     }

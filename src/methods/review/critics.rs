@@ -96,9 +96,8 @@ impl Review<'_, '_> {
         let (engine, dir) = (self.engine, self.engine.dir());
         let (earlier, claim) = {
             let run = engine.run();
-            let starts = run.journals.iter().filter(|(tag, _)| *tag != engine.tag());
-            let starts = starts
-                .filter_map(|(tag, journal)| Some((tag.clone(), journal.attempts.get(id)?.start.clone()?)));
+            let starts = run.journals.attempts(id).filter(|(tag, _)| *tag != engine.tag());
+            let starts = starts.filter_map(|(tag, attempt)| Some((tag.clone(), attempt.start.clone()?)));
             let claim = id.verifies().and_then(|(unit, n)| {
                 let claim = run.attempt(unit)?.1.claims().nth(n.checked_sub(1)?)?;
                 Some((run.work.get(unit)?.clone(), claim.to_owned(), n))

@@ -28,13 +28,14 @@ pub struct Launch {
     later: Vec<usize>,
 }
 
-fn unfinished(run: &Run) -> impl Iterator<Item = (&Tag, &Journal)> {
-    run.journals.iter().filter(|(_, journal)| journal.launched.is_some() && journal.finished.is_none())
+fn is_unfinished(journal: &Journal) -> bool {
+    journal.launched.is_some() && journal.finished.is_none()
 }
 
 /// An unfinished launch keeps its ids, whether or not its launcher is alive.
 fn is_taken(run: &Run, id: &Id) -> bool {
-    unfinished(run).any(|(_, journal)| journal.is_queued(id) || journal.attempts.contains_key(id))
+    let has = |journal: &Journal| journal.is_queued(id) || journal.attempts.contains_key(id);
+    run.journals.naming(id).any(|(_, journal)| is_unfinished(journal) && has(journal))
 }
 
 /// The unused tag that a `RERUN` line reserves for `id`, if the owner's answer bears it out.
@@ -94,7 +95,8 @@ impl Launch {
             (Some(cluster), _) => journal.clusters.iter().any(|name| name == cluster.name()),
             _ => !journal.is_live,
         };
-        if let Some((tag, journal)) = unfinished(run).find(is_meant) {
+        let mut unfinished = run.journals.iter().filter(|(_, journal)| is_unfinished(journal));
+        if let Some((tag, journal)) = unfinished.find(is_meant) {
             return Self::resumed(run, tag, journal);
         } else if let Some(tag) = target.tag.as_ref().filter(|tag| launch::is_used(run, tag)) {
             return Err(Error::refused(

@@ -9,7 +9,7 @@ use crate::rules::task::ladder::{self, Need, Standing};
 use crate::rules::task::proof::{self, Found, State};
 use crate::rules::task::review;
 use crate::rundir::agent::{Outcome, Usage};
-use crate::rundir::journal::{Note, Record, Tone};
+use crate::rundir::journal::{End, Note, Record, Tone};
 use crate::rundir::task::contract::Criterion;
 use crate::rundir::task::{Stage, Task, word};
 use crate::rundir::{AtPath, Id, QuestionId, Result, report, text};
@@ -167,8 +167,13 @@ pub fn update(
                     &lock.read_text(&name)?.unwrap_or_default(),
                 ),
             )?;
-            let outcome = Outcome::Result { summary: serde_json::json!({}) };
-            records.push(Record::Ended { id: audit, at: Timestamp::now(), outcome, usage: Usage::default() });
+            let outcome = Outcome::Result { summary: serde_json::json!({}).into() };
+            records.push(Record::Ended(End {
+                id: audit,
+                at: Timestamp::now(),
+                outcome,
+                usage: Usage::default(),
+            }));
         }
         for id in review::rungs(task).map(|rung| review::reviewer(rung, round)) {
             let Some(findings) = review::findings(task, &id) else { continue };

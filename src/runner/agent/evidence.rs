@@ -168,7 +168,7 @@ impl<'a> Evidence<'a> {
             (None, Some(Fault { transient: true, why, trouble })) => Outcome::Transient { why, trouble },
             (None, Some(Fault { why, trouble, .. })) => Outcome::Undetermined { why, trouble },
             (None, None) if self.complete => {
-                self.summary.map_or_else(undetermined, |summary| Outcome::Result { summary })
+                self.summary.map_or_else(undetermined, |summary| Outcome::Result { summary: summary.into() })
             }
             (None, None) => undetermined(match self.ending {
                 Some(Ending::Ended { why }) => reason(&why),

@@ -11,7 +11,7 @@ use crate::rules::budget;
 use crate::rules::questions::Questions;
 use crate::rules::release::{self, Vouched};
 use crate::rundir::agent::{Agent, Outcome, Stopper, Usage};
-use crate::rundir::journal::{Record, Start};
+use crate::rundir::journal::{End, Record, Start};
 use crate::rundir::log::{Kind, Release};
 use crate::rundir::report::Report;
 use crate::rundir::{AtPath, Class, Error, Id, Result, Run, layout};
@@ -132,7 +132,7 @@ impl Engine<'_> {
         let start = Start {
             id: job.id.clone(),
             at: Timestamp::now(),
-            role: job.role.name.to_owned(),
+            role: job.role.name.into(),
             agent: agent.kind,
             attempt: number,
             estimate: budget::estimate(&self.run(), agent.kind),
@@ -235,7 +235,7 @@ impl Engine<'_> {
             state.pace.learn(&outcome)
         };
         pause.into_iter().for_each(|why| self.halt(Ok(why)));
-        self.journal(Record::Ended { id: id.clone(), at: Timestamp::now(), outcome, usage })?;
+        self.journal(Record::Ended(End { id: id.clone(), at: Timestamp::now(), outcome, usage }))?;
         self.log_outcome(id)
     }
 

@@ -100,7 +100,7 @@ impl State {
     pub fn new(claim: Claim) -> Result<Self> {
         let (mut reader, mut run) = (Reader::new(&claim.dir), Run::default());
         reader.refresh(&Area::ALL).into_iter().for_each(|update| update.apply(&mut run));
-        run.journals.entry(claim.tag.clone()).or_default();
+        run.journals.apply(&claim.tag, true, []);
         let pace = Pace::new(&run.sound_config()?.limits);
         Ok(Self {
             claim,
@@ -119,10 +119,11 @@ impl State {
     }
 
     pub fn refresh(&mut self, areas: &[Area]) {
-        for update in self.reader.refresh(areas) {
-            match &update {
+        for mut update in self.reader.refresh(areas) {
+            match &mut update {
                 Update::Journal { tag, .. } | Update::JournalGone(tag) if *tag == self.claim.tag => continue,
                 Update::Journal { .. } => {}
+                Update::Journals(journals) => journals.retain(|(tag, _)| *tag != self.claim.tag),
                 _ => self.derived = None,
             }
             update.apply(&mut self.run);
@@ -134,7 +135,7 @@ impl State {
     pub fn journal(&mut self, record: Record) -> Result<()> {
         let tag = &self.claim.tag;
         self.claim.file.write_all((record.line() + "\n").as_bytes()).at_path(layout::journal(tag))?;
-        self.run.journals.entry(tag.clone()).or_default().apply(tag, Ok(record));
+        self.run.journals.apply(tag, true, [Ok(record)]);
         Ok(())
     }
 

@@ -57,7 +57,7 @@ async fn the_program_is_told_its_work_and_may_report_its_spend() {
     let mut request = bench.request(Command, script);
     request.prompt = "longer than a pipe ".repeat(20_000);
     let finished = bench.run(request.clone()).await;
-    assert_eq!(finished.outcome, Outcome::Result { summary: json!({"items": 1, "stop": "none"}) });
+    assert_eq!(finished.outcome, Outcome::Result { summary: json!({"items": 1, "stop": "none"}).into() });
     assert_eq!(finished.usage, Usage { dollars: Some(0.5), tokens: 7 });
     assert_eq!(bench.read("repo/prompt"), request.prompt);
     assert_eq!(bench.read("repo/schema").trim(), schema().to_string());
