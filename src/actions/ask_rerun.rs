@@ -7,10 +7,10 @@ use crate::rundir::batch::Draft;
 use crate::rundir::layout::{self, LOG};
 use crate::rundir::log::Kind;
 use crate::rundir::receipts::Subject;
-use crate::rundir::{Error, Place, QuestionId, Result, RunDir, Tag};
+use crate::rundir::{Error, Place, Result, Run, RunDir, Tag};
 
-/// Brings the batch up to date and adds the entry. Returns the number and title of each that is new.
-pub fn ask(dir: &RunDir, tag: &Tag, why: &str) -> Result<Vec<(QuestionId, String)>> {
+/// Brings the batch up to date and adds the entry. The run is as it was before.
+pub fn ask(dir: &RunDir, tag: &Tag, why: &str) -> Result<(Run, super::batch::Written)> {
     let lock = dir.lock()?;
     let run = board::read(&lock)?;
     if !launch::is_used(&run, tag) {
@@ -41,5 +41,5 @@ pub fn ask(dir: &RunDir, tag: &Tag, why: &str) -> Result<Vec<(QuestionId, String
     };
     let mut written = super::batch::update_with(&lock, &run)?;
     written.push((super::batch::add(&lock, &draft)?, draft.title));
-    Ok(written)
+    Ok((run, written))
 }

@@ -15,13 +15,17 @@ use crate::rundir::{Id, Lock, Place, QuestionId, Result, Run, RunDir};
 /// The most questions that an entry is said to depend on.
 const DEPENDENCIES: usize = 8;
 
-/// Writes an entry for each pending decision that has none, dependencies first. Returns their numbers and titles.
-pub fn update(dir: &RunDir) -> Result<Vec<(QuestionId, String)>> {
+/// The number and title of each entry that is new.
+pub type Written = Vec<(QuestionId, String)>;
+
+/// Writes an entry for each pending decision that has none, dependencies first. The run is as it was before.
+pub fn update(dir: &RunDir) -> Result<(Run, Written)> {
     let lock = dir.lock()?;
-    update_with(&lock, &board::read(&lock)?)
+    let run = board::read(&lock)?;
+    update_with(&lock, &run).map(|written| (run, written))
 }
 
-pub fn update_with(lock: &Lock, run: &Run) -> Result<Vec<(QuestionId, String)>> {
+pub fn update_with(lock: &Lock, run: &Run) -> Result<Written> {
     run.log.sound()?;
     run.batch.sound()?;
     let questions = Questions::of(run);

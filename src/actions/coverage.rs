@@ -1,5 +1,7 @@
 //! The coverage statement: what was covered, what was not, and what was found, from the files alone.
 
+use rayon::prelude::*;
+
 use crate::board::Board;
 use crate::rules::findings::{self, Finding};
 use crate::rules::gaps::{self, Approval};
@@ -51,14 +53,31 @@ pub fn claimable(board: &Board) -> Result<()> {
 
 /// The statement, as Markdown.
 pub fn statement(board: &Board) -> String {
-    let found = findings::all(&board.run);
-    let mut page = format!("# Coverage of {}\n\n{}\n", plain(&board.dir.name()), opening(board));
+    let parts: [fn(&Board) -> Vec<String>; 9] = [
+        |board| vec![opening(board)],
+        stopped,
+        held,
+        unaccounted,
+        not_used,
+        checkers,
+        corrections,
+        left_open,
+        gap_lines,
+    ];
+    let with_line = |found: Finding| (found.verdict, finding(&found));
+    let (parts, mut found): (Vec<_>, Vec<_>) = rayon::join(
+        || parts.par_iter().with_max_len(1).map(|part| part(board)).collect(),
+        || findings::all(&board.run).into_par_iter().with_min_len(512).map(with_line).collect(),
+    );
+    let [opening, stopped, held, unaccounted, not_used, checkers, corrections, left_open, gaps] =
+        parts.try_into().unwrap_or_default();
+    let mut page = format!("# Coverage of {}\n\n{}\n", plain(&board.dir.name()), opening.concat());
     let mut sections = vec![
-        ("Stopped", true, stopped(board)),
-        ("Held", true, held(board)),
-        ("Unaccounted", true, unaccounted(board)),
-        ("Counted as reported, and not used", false, not_used(board)),
-        ("Verifier and critic stops and no-results", true, checkers(board)),
+        ("Stopped", true, stopped),
+        ("Held", true, held),
+        ("Unaccounted", true, unaccounted),
+        ("Counted as reported, and not used", false, not_used),
+        ("Verifier and critic stops and no-results", true, checkers),
     ];
     let verdicts = [
         ("Findings confirmed", "CONFIRMED"),
@@ -68,12 +87,13 @@ pub fn statement(board: &Board) -> String {
         ("Findings refuted", "REFUTED"),
     ];
     for (title, verdict) in verdicts {
-        let lines = found.iter().filter(|finding| finding.verdict == verdict).map(finding);
+        let lines =
+            found.iter_mut().filter(|(word, _)| *word == verdict).map(|(_, line)| std::mem::take(line));
         sections.push((title, verdict == "CONFIRMED", lines.collect()));
     }
-    sections.push(("Corrections from the critics", false, corrections(board)));
-    sections.push(("What the units could not determine", false, left_open(board)));
-    sections.push(("Gaps sent to the owner", true, gap_lines(board)));
+    sections.push(("Corrections from the critics", false, corrections));
+    sections.push(("What the units could not determine", false, left_open));
+    sections.push(("Gaps sent to the owner", true, gaps));
     let accepted = super::repo::accepted(&board.dir).iter().map(|line| plain(line)).collect();
     sections.push(("Changes to the repository during the job", false, accepted));
     let open = board.questions.all.iter().filter(|question| question.needs_owner());
@@ -317,7 +337,7 @@ fn checkers(board: &Board) -> Vec<String> {
 
 fn finding(finding: &Finding) -> String {
     let Finding { unit, verifier, .. } = finding;
-    let claim = finding.claim.as_deref().map_or_else(|| "the claim's text is not saved".to_owned(), plain);
+    let claim = finding.claim.map_or_else(|| "the claim's text is not saved".to_owned(), plain);
     let state =
         if finding.verdict == "unverified" { format!(", {}", finding.state.word()) } else { String::new() };
     let unused = if finding.is_used { "" } else { " Its unit's report is not used." };

@@ -10,8 +10,7 @@ use crate::rules::questions::Questions;
 use crate::rules::release::Vouched;
 use crate::rules::{drafts, holds, pilot, states};
 use crate::rundir::specs::{Pointers, Spec};
-use crate::rundir::sums::Record;
-use crate::rundir::{Error, Id, Result, Run, RunDir, Tag};
+use crate::rundir::{Error, Id, Result, Run, RunDir, Tag, sums};
 
 #[derive(Debug, Serialize)]
 pub struct List {
@@ -27,11 +26,10 @@ pub struct List {
 
 /// The specs of a cluster that the launch `tag` may take. It writes nothing.
 pub fn list(dir: &RunDir, cluster: &str, tag: Option<Tag>, vouched: Vouched) -> Result<(Run, List)> {
-    let verify = || rayon::join(|| Record::Inputs.verify(dir), || Record::Work.verify(dir));
-    let (run, (inputs, work)) = rayon::join(|| board::read(dir), verify);
+    let (run, verified) = rayon::join(|| board::read(dir), || sums::verify_both(dir));
     let mut run = run?;
     run.log.sound()?;
-    let mut notes = [inputs?, work?].concat();
+    let mut notes = verified?;
     let cluster = run.work.sound()?.cluster(cluster)?.clone();
     let tag = tag.unwrap_or_else(|| launch::fresh_tag(&run));
     if launch::is_used(&run, &tag) {

@@ -2,8 +2,7 @@
 
 use crate::board::{self, Area};
 use crate::rules::ledger::{self, Ledger};
-use crate::rundir::sums::Record;
-use crate::rundir::{Class, Error, Result, RunDir, report};
+use crate::rundir::{Class, Error, Result, RunDir, report, sums};
 
 pub struct Reconciled {
     pub ledger: Ledger,
@@ -14,18 +13,18 @@ pub struct Reconciled {
 
 pub fn reconcile(dir: &RunDir) -> Result<Reconciled> {
     let is_counted = |id: &crate::rundir::Id| id.class() == Class::Unit;
-    let ((reports, run), (inputs, work)) = rayon::join(
+    let ((reports, run), verified) = rayon::join(
         || {
             rayon::join(
                 || report::list(dir, is_counted),
                 || board::read_areas(dir, &[Area::Log, Area::Specs]),
             )
         },
-        || rayon::join(|| Record::Inputs.verify(dir), || Record::Work.verify(dir)),
+        || sums::verify_both(dir),
     );
     let mut run = run?;
     run.log.sound()?;
-    let mut notes = [inputs?, work?, run.log.notes.clone()].concat();
+    let mut notes = [verified?, run.log.notes.clone()].concat();
     run.work.sound()?;
     run.reports = reports?.into_iter().collect();
     // A spec with a checker's name has that checker's file for its report.

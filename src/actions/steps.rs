@@ -21,6 +21,9 @@ pub fn waiting(dir: &RunDir) -> Result<Vec<(QuestionId, Step)>> {
 
 /// Takes the step of each question in turn. One step may do another's work, as deriving a launch's gaps does.
 pub fn take_each(dir: &RunDir, names: &[String], say: impl Fn(Vec<String>) -> Result<()>) -> Result<()> {
+    if let [name] = names {
+        return say(take(dir, name)?);
+    }
     let run = board::read_for(dir, [])?;
     let questions = Questions::of(&run);
     let named = names.iter().map(|name| questions.need(name)).collect::<Result<Vec<_>>>()?;

@@ -12,7 +12,7 @@ use crate::board::warnings::{Kind as Warned, Warning};
 use crate::rules::admission::{self, Admission};
 use crate::rules::checked::Checked;
 use crate::rules::release::Vouched;
-use crate::rules::{drafts, findings, gaps, launch, standing};
+use crate::rules::{drafts, findings, gaps, holds, launch, standing};
 use crate::rundir::agent::Outcome;
 use crate::rundir::batch::Head;
 use crate::rundir::config::Method;
@@ -390,9 +390,10 @@ fn releases(board: &Board, item: &mut Item) -> Result<()> {
 fn batch(board: &Board, item: &mut Item) -> Result<()> {
     let run = &board.run;
     item.take(check::batch(&board.dir, run, &board.questions));
+    let held = holds::held_list(run);
     for set in run.gaps.values().filter(|set| !set.gaps.is_empty()) {
         match gaps::can_be_approved(set) {
-            Ok(()) => item.checked.notes.extend(gaps::can_be_derived(run, set).err()),
+            Ok(()) => item.checked.notes.extend(gaps::second_read_is_current(set, &held).err()),
             Err(error) => item.checked.faults.push(error),
         }
     }

@@ -9,4 +9,4 @@ pub mod warnings;
 pub mod watch;
 
 pub use model::{Applied, Board, STALL, Tally, Unit};
-pub use reader::{Area, Reader, Update, read, read_areas, read_for, read_with_bodies};
+pub use reader::{Area, Reader, Update, read, read_areas, read_for, read_into, read_with_bodies};

@@ -80,7 +80,7 @@ pub struct Board {
     pub feed: Feed,
     /// Absent until the watcher has started.
     pub mode: Option<Mode>,
-    /// False until the reports' bodies are read. Until then, `usable` is not known.
+    /// False until the journals and the reports' bodies are read. Until then, `usable` is not known.
     pub has_bodies: bool,
     /// Set while the directory is gone.
     pub unlisted: Option<Error>,
@@ -95,7 +95,8 @@ impl Board {
     pub fn open(dir: &RunDir) -> (Self, Reader) {
         let mut reader = Reader::new(dir);
         let mut board = Self::empty(dir);
-        reader.refresh(&Area::ALL).into_iter().for_each(|update| board.take(update));
+        let areas = Vec::from_iter(Area::ALL.into_iter().filter(|&area| area != Area::Journals));
+        reader.refresh(&areas).into_iter().for_each(|update| board.take(update));
         board.derive_all();
         for event in &board.run.log.events {
             board.feed.push(Item {
@@ -171,8 +172,8 @@ impl Board {
     /// Takes in what the watcher found. Work is in proportion to what changed.
     pub fn apply(&mut self, updates: Vec<Update>, now: SystemTime) -> Applied {
         let mut applied = Applied::default();
-        let (mut asks_anew, mut has_new_work) = (false, false);
         let is_first = !std::mem::replace(&mut self.has_bodies, true);
+        let (mut asks_anew, mut has_new_work) = (false, is_first);
         for update in updates {
             match &update {
                 Update::Reports(reports) => {
@@ -215,7 +216,7 @@ impl Board {
                 self.derive_questions();
             }
         }
-        applied.is_broad |= before.is_some() || is_first;
+        applied.is_broad |= before.is_some();
         applied.new_questions = before.map(|before| self.tell_of_questions(&before, now)).unwrap_or_default();
         applied
     }
@@ -398,6 +399,8 @@ impl Board {
             };
             all.extend(self.run.report(id).is_some_and(is_quiet).then(|| warnings::half_written(id)));
         }
+        // A journal may yet explain the lighter ones.
+        all.retain(|warning| self.has_bodies || warning.kind <= Kind::ChangedInput);
         all.sort_by_key(|warning| warning.kind);
         all
     }

@@ -153,8 +153,8 @@ impl Reader {
     }
 
     /// From now on, reads the body of each changed report and holds back a log line that is being written.
-    /// Returns the bodies of the reports listed so far.
-    pub fn go_live(&mut self) -> Update {
+    /// Returns the journals, and the bodies of the reports listed so far.
+    pub fn go_live(&mut self) -> Vec<Update> {
         if let Memory::Log { waits, .. } = &mut self.areas[Area::Log as usize] {
             *waits = true;
         }
@@ -163,7 +163,9 @@ impl Reader {
         };
         *reads_bodies = true;
         let ids: Vec<Id> = stamps.keys().cloned().collect();
-        self.reports(ids)
+        let mut updates = self.refresh(&[Area::Journals]);
+        updates.push(self.reports(ids));
+        updates
     }
 
     /// What has changed in these areas, looked at side by side.
@@ -386,13 +388,18 @@ fn journals(dir: &RunDir, known: &mut BTreeMap<Tag, JournalRead>) -> Vec<Update>
 /// These areas of a run as they are now. The bodies of its reports are not read.
 pub fn read_areas(dir: &RunDir, areas: &[Area]) -> Result<Run> {
     let mut run = Run::default();
+    read_into(dir, &mut run, areas).map(|()| run)
+}
+
+/// The same, into a run that has other areas already.
+pub fn read_into(dir: &RunDir, run: &mut Run, areas: &[Area]) -> Result<()> {
     for update in Reader::new(dir).refresh(areas) {
         if let Update::Unlisted(Some(error)) = update {
             return Err(error);
         }
-        update.apply(&mut run);
+        update.apply(run);
     }
-    Ok(run)
+    Ok(())
 }
 
 /// The whole run as it is now, less the bodies of its reports.

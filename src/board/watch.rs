@@ -108,13 +108,13 @@ fn renew(watcher: &mut impl Watcher, dir: &RunDir) -> bool {
 
 /// Follows the run from where `reader` left it, until the receiver is dropped.
 ///
-/// The first message brings the reports' bodies. The checksums are compared on a thread of their own.
+/// The first message brings the journals and the reports' bodies. The checksums are compared on a thread of their own.
 pub fn watch(mut reader: Reader, mode: Mode) -> Receiver<Vec<Update>> {
     let (updates, receiver) = channel(4);
     std::thread::spawn(move || {
         let dir = reader.dir().clone();
         // Read before watching: each open would queue an event.
-        updates.blocking_send(vec![reader.go_live()]).ok()?;
+        updates.blocking_send(reader.go_live()).ok()?;
         let checks = [Record::Inputs, Record::Work]
             .map(|record| check_on_request(dir.clone(), record, updates.clone()));
         let (notices, events) = mpsc::channel();

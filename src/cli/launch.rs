@@ -15,7 +15,7 @@ use crate::methods::review::{self, Afterwards};
 use crate::methods::{self, Target, demo};
 use crate::rules::budget;
 use crate::rules::launch::Reported;
-use crate::rundir::config::Method;
+use crate::rundir::config::{Config, Method};
 use crate::rundir::{AtPath, Error, Result, Run, RunDir, Tag, text};
 use crate::runner::{Ending, Observer, Patience, control};
 use crate::ui::{self, Start};
@@ -135,8 +135,7 @@ fn launch(dir: &RunDir, target: &Target, all: bool, patience: Patience) -> Resul
             Ending::Paused(why) => return Ok(paused(format_args!("{why}. `unitboard launch` resumes it."))),
         };
         closing.lines.iter().try_for_each(output::say)?;
-        let run = board::read(dir)?;
-        if run.config.method != Method::Review {
+        if Config::read(dir)?.method != Method::Review {
             for (question, step) in steps::waiting(dir)? {
                 output::say(format_args!(
                     "Next: `unitboard next {question}` to {}, then launch again.",
@@ -145,7 +144,7 @@ fn launch(dir: &RunDir, target: &Target, all: bool, patience: Patience) -> Resul
             }
             return Ok(ExitCode::from(u8::from(!closing.is_success)));
         }
-        let next = match review::afterwards(dir, &run) {
+        let next = match review::afterwards(dir) {
             Ok(Afterwards::Ready) if all => {
                 printer.bar.reset();
                 continue;

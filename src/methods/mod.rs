@@ -7,13 +7,11 @@ pub mod race;
 pub mod review;
 pub mod task;
 
-use crate::board;
 use crate::rules::budget;
 use crate::rules::launch::Reported;
 use crate::rundir::config::{Config, Method};
 use crate::rundir::layout::CONFIG;
-use crate::rundir::sums::Record;
-use crate::rundir::{Error, Result, Run, RunDir, Tag};
+use crate::rundir::{Error, Result, Run, RunDir, Tag, sums};
 use crate::runner::{Claim, Ending, Engine, Observer, Patience};
 
 /// The one launch of every method but `review`. Launching again resumes it.
@@ -59,11 +57,11 @@ fn check_agents(dir: &RunDir, config: &Config) -> Result<()> {
 
 /// The run, if nothing that every launch relies on is damaged or changed.
 fn launchable(dir: &RunDir) -> Result<Run> {
-    let run = board::read(dir)?;
+    let (run, verified) = rayon::join(|| review::read(dir), || sums::verify_both(dir));
+    let run = run?;
     check_agents(dir, run.sound_config()?)?;
     run.log.sound()?;
-    Record::Inputs.verify(dir)?;
-    Record::Work.verify(dir)?;
+    verified?;
     run.work.sound()?;
     // A damaged journal may hide a unit that has run, or money that has been spent.
     let damage = run.journals.values().find_map(|journal| journal.errors.first()).cloned();

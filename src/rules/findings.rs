@@ -9,13 +9,13 @@ use super::states::{self, CheckerState};
 use crate::rundir::{Id, Place, Run};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Finding {
-    pub unit: Id,
+pub struct Finding<'a> {
+    pub unit: &'a Id,
     /// The verifier that it has, or would have.
     pub verifier: Id,
     /// The summary's line. Without a saved summary, only the verifier's file shows that there was a claim.
-    pub claim: Option<String>,
-    pub severity: Option<String>,
+    pub claim: Option<&'a str>,
+    pub severity: Option<&'a str>,
     /// `CONFIRMED`, `PARTLY`, `REFUTED`, `unclear` or `unverified`.
     pub verdict: &'static str,
     /// The verifier's state, and the line that gives it.
@@ -25,7 +25,7 @@ pub struct Finding {
     pub is_used: bool,
 }
 
-impl Finding {
+impl Finding<'_> {
     /// Whether its verifier is still owed: it has not finished, and the log does not say why.
     pub fn is_awaited(&self, run: &Run) -> bool {
         self.is_used
@@ -36,9 +36,10 @@ impl Finding {
 
 /// The severity in `id | claim | class | severity | source pointer`. The claim may hold bars of its own.
 pub fn severity(claim: &str) -> Option<&str> {
-    let cells: Vec<&str> = claim.split('|').map(str::trim).collect();
-    let [_, _, .., _, severity, _] = cells[..] else { return None };
-    (1..=20).contains(&severity.len()).then_some(severity)
+    let mut bars = memchr::memrchr_iter(b'|', claim.as_bytes());
+    let (end, start) = (bars.next()?, bars.next()?);
+    let severity = claim[start + 1..end].trim();
+    (bars.nth(1).is_some() && (1..=20).contains(&severity.len())).then_some(severity)
 }
 
 /// The units that reported over a stopped unit's pointers, unless the owner has ruled that overlap out.
@@ -53,46 +54,41 @@ pub fn not_used(run: &Run) -> Vec<holds::Overlap> {
 }
 
 /// In work list order. Needs the bodies of the reports.
-pub fn all(run: &Run) -> Vec<Finding> {
+pub fn all(run: &Run) -> Vec<Finding<'_>> {
     of(run, |_| true)
 }
 
 /// Those of the units that `is_wanted` accepts.
-pub fn of(run: &Run, is_wanted: impl Fn(&str) -> bool) -> Vec<Finding> {
-    let saved = |unit: &str| {
-        run.attempt(unit).map(|(_, attempt)| attempt).filter(|attempt| attempt.summary().is_some())
-    };
-    let journalled = run.journals.values().flat_map(|journal| journal.attempts.keys());
-    let mut claims: Vec<(usize, usize)> = Vec::new();
-    for unit in journalled.clone().filter(|unit| is_wanted(unit)) {
-        let Some((number, attempt)) = run.work.number(unit).zip(saved(unit)) else { continue };
-        claims.extend((1..=attempt.claims().count()).map(|n| (number, n)));
-    }
-    let filed = run.reports.iter().filter(|(_, report)| report.counts).map(|(id, _)| id);
-    let verified = filed.chain(run.log.ids()).chain(journalled).filter_map(Id::verifies);
-    claims.extend(
-        verified
-            .filter(|(unit, _)| is_wanted(unit) && saved(unit).is_none())
-            .filter_map(|(unit, n)| Some((run.work.number(unit)?, n))),
-    );
-    claims.sort_unstable();
-    claims.dedup();
-    let unused: HashSet<Id> = not_used(run).into_iter().map(|overlap| overlap.unit).collect();
-    let finding = |(number, n): (usize, usize)| {
+pub fn of(run: &Run, is_wanted: impl Fn(&str) -> bool + Sync) -> Vec<Finding<'_>> {
+    let (filed, overlaps) = rayon::join(|| filed(run), || not_used(run));
+    let unused: HashSet<&Id> = overlaps.iter().map(|overlap| &overlap.unit).collect();
+    let of_unit = |number: usize| {
         let unit = &run.work.spec(number).id;
-        let verifier = Id::verifier(unit, n);
-        let (state, place) = states::checker(run, &verifier);
-        let claim = states::claim(run, &verifier);
-        Finding {
-            unit: unit.clone(),
-            claim: claim.map(str::to_owned),
-            severity: claim.and_then(severity).map(str::to_owned),
-            verdict: state.claim_word(),
-            is_used: states::is_usable(run, unit, states::unit(run, unit)) && !unused.contains(unit),
-            verifier,
-            state,
-            place,
-        }
+        let (saved, filed) = match run.attempt(unit).and_then(|(_, attempt)| attempt.summary()) {
+            Some(summary) => (summary.claims().len(), &[][..]),
+            None => (0, &filed[filed.partition_point(|&(other, _)| other < number)..]),
+        };
+        let filed = filed.iter().take_while(move |&&(other, _)| other == number).map(|&(_, n)| n);
+        let unused = &unused;
+        (1..=saved).chain(filed).map(move |n| {
+            let verifier = Id::verifier(unit, n);
+            let ((state, place), claim) = (states::checker(run, &verifier), states::claim(run, &verifier));
+            let is_used = states::is_usable(run, unit, states::unit(run, unit)) && !unused.contains(unit);
+            let (severity, verdict) = (claim.and_then(severity), state.claim_word());
+            Finding { unit, verifier, claim, severity, verdict, state, place, is_used }
+        })
     };
-    claims.into_par_iter().with_min_len(512).map(finding).collect()
+    let numbers = (0..run.work.len()).into_par_iter().with_min_len(512);
+    numbers.filter(|&number| is_wanted(&run.work.spec(number).id)).flat_map_iter(of_unit).collect()
+}
+
+/// The unit's number and the claim's of each verifier that has left a trace, in order.
+fn filed(run: &Run) -> Vec<(usize, usize)> {
+    let reported = run.reports.iter().filter(|(_, report)| report.counts).map(|(id, _)| id);
+    let verifiers = reported.chain(run.log.ids()).chain(run.journals.attempted()).filter_map(Id::verifies);
+    let numbered = Vec::from_iter(verifiers).into_par_iter().with_min_len(1024);
+    let mut filed: Vec<_> = numbered.filter_map(|(unit, n)| Some((run.work.number(unit)?, n))).collect();
+    filed.sort_unstable();
+    filed.dedup();
+    filed
 }

@@ -147,7 +147,7 @@ impl Id {
     }
 
     pub fn report_name(&self) -> String {
-        format!("{self}.txt")
+        [self, ".txt"].concat()
     }
 }
 

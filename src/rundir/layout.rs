@@ -21,7 +21,7 @@ pub const PARTIALS: &str = "partials";
 pub const RUNS: &str = "runs";
 
 pub fn journal(tag: &Tag) -> String {
-    format!("{RUNS}/{tag}/journal.jsonl")
+    [RUNS, tag, "journal.jsonl"].join("/")
 }
 
 /// While this file exists, the launch starts no agent.

@@ -2,9 +2,13 @@
 
 /// `text` as one line that Markdown shows as it is.
 pub fn plain(text: &str) -> String {
-    let mut line = String::new();
-    for c in super::text::one_line(text).chars() {
-        line.extend("\\`*<[".contains(c).then_some('\\').into_iter().chain([c]));
+    let line = super::text::one_line(text);
+    let mut escaped = String::with_capacity(line.len());
+    let mut start = 0;
+    for (at, _) in
+        line.bytes().enumerate().filter(|(_, byte)| matches!(byte, b'\\' | b'`' | b'*' | b'<' | b'['))
+    {
+        escaped.extend([&line[std::mem::replace(&mut start, at)..at], "\\"]);
     }
-    line
+    escaped + &line[start..]
 }

@@ -249,6 +249,12 @@ impl Record {
     }
 }
 
+/// Refuses unless the disk matches both records. Returns the notes.
+pub fn verify_both(dir: &RunDir) -> Result<Vec<Error>> {
+    let (inputs, work) = rayon::join(|| Record::Inputs.verify(dir), || Record::Work.verify(dir));
+    Ok([inputs?, work?].concat())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,5 +1,6 @@
 //! The items of each list screen.
 
+use std::fmt::Write;
 use std::time::SystemTime;
 
 use jiff::Timestamp;
@@ -19,6 +20,8 @@ use crate::rules::findings::{self, Finding};
 use crate::rules::questions::Questions;
 use crate::rundir::config::Method;
 use crate::rundir::{Error, Place, Result, RunDir, personal, text};
+
+const NO_SUMMARY: &str = "No summary is saved, so only the reports have the claim's words.";
 
 impl Item {
     fn new(
@@ -83,37 +86,26 @@ fn findings(dashboard: &Dashboard, theme: &Theme) -> Vec<Item> {
     };
     let mut all = findings::all(&dashboard.board.run);
     all.sort_by_cached_key(|finding| {
-        let severity =
-            rank(finding.severity.as_deref().unwrap_or_default(), &["critical", "high", "medium", "low"]);
+        let severity = rank(finding.severity.unwrap_or_default(), &["critical", "high", "medium", "low"]);
         (!finding.is_used, severity, rank(finding.verdict, &["CONFIRMED", "PARTLY", "unclear", "unverified"]))
     });
     let item = |finding: Finding| {
-        let label = text::join(finding.severity.as_deref().into_iter().chain([finding.verdict]), " ");
+        let Finding { unit, verifier, verdict, .. } = &finding;
+        let label =
+            finding.severity.map_or_else(|| (*verdict).to_owned(), |severity| [severity, verdict].join(" "));
         let style = if finding.is_used { Look::of_checker(finding.state, theme).style } else { theme.faint };
         // A unit's report may make several claims, and nothing says which of them this verifier had.
-        let claim = match (finding.claim.as_deref(), dashboard.headline(&finding.verifier)) {
-            (Some(claim), _) => gist(claim).to_owned(),
-            (None, opening) if finding.verdict == "unverified" || opening.is_empty() => {
-                format!("A claim of {}", finding.unit)
-            }
-            (None, opening) => format!("A claim of {}: {opening}", finding.unit),
+        let text = match finding.claim.ok_or_else(|| dashboard.headline(verifier)) {
+            Ok(claim) => gist(claim).to_owned(),
+            Err(opening) if *verdict == "unverified" || opening.is_empty() => ["A claim of ", unit].concat(),
+            Err(opening) => ["A claim of ", unit, ": ", opening].concat(),
         };
-        let reported = if dashboard.board.run.report(&finding.verifier).is_some() {
-            &finding.verifier
-        } else {
-            &finding.unit
-        };
-        let cause =
-            finding.place.as_ref().map(|place| format!("Its state is from {place}.")).unwrap_or_default();
-        let source = match &finding.claim {
-            Some(claim) => format!("In its summary: {claim}."),
-            None => "No summary is saved, so only the reports have the claim's words.".to_owned(),
-        };
-        Item {
-            note: format!("{}{}", if finding.is_used { "" } else { "not used · " }, finding.verifier),
-            more: format!("{source} {cause}"),
-            ..Item::new(label, style, claim, Some(Place::file(reported.report_name())))
-        }
+        let mut more = String::with_capacity(finding.claim.map_or(0, str::len) + 128);
+        more.extend(finding.claim.map_or([NO_SUMMARY, "", ""], |claim| ["In its summary: ", claim, "."]));
+        finding.place.iter().for_each(|place| _ = write!(more, " Its state is from {place}."));
+        let reported = if dashboard.board.run.report(verifier).is_some() { verifier } else { unit };
+        let note = [if finding.is_used { "" } else { "not used · " }, verifier].concat();
+        Item { note, more, ..Item::new(label, style, text, Some(Place::file(reported.report_name()))) }
     };
     all.into_par_iter().with_min_len(512).map(item).collect()
 }

@@ -55,6 +55,8 @@ pub struct Menu {
     filter: String,
     label_width: usize,
     pub cursor: Cursor,
+    /// The run has changed since the items were made.
+    pub is_stale: bool,
 }
 
 impl Menu {
@@ -68,6 +70,7 @@ impl Menu {
             filter: String::new(),
             label_width: 0,
             cursor,
+            is_stale: true,
         };
         menu.replace(items);
         menu

@@ -22,7 +22,7 @@ pub fn with_agent(run: &Scratch, agents: usize, work: &str) -> String {
     run.write(
         "unitboard.toml",
         format!(
-            "[agent]\nkind = \"command\"\ncommand = {}\n[limits]\nagents = {agents}\n",
+            "[agent]\nkind = \"command\"\ncommand = {}\n[limits]\nagents = {agents}\ndollars = 1e9\n",
             json!(["sh", script])
         ),
     );

@@ -103,12 +103,12 @@ impl Command {
                 )
             }
             Self::Batch { rerun, why, .. } => {
-                let written = match rerun.zip(why) {
+                let (mut run, written) = match rerun.zip(why) {
                     Some((tag, why)) => ask_rerun::ask(&dir, &tag, &why)?,
                     None => batch::update(&dir)?,
                 };
                 say_all(written.iter().map(|(id, title)| format!("{id}. {}", text::one_line(title))))?;
-                let run = board::read_for(&dir, [])?;
+                board::read_into(&dir, &mut run, &[board::Area::Answers])?;
                 let questions = Questions::of(&run);
                 let checked = check::batch(&dir, &run, &questions);
                 checked.faults.iter().chain(&checked.notes).for_each(output::warn);

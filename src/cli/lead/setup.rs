@@ -222,7 +222,7 @@ impl Command {
             }
             Self::Brief { json } => {
                 let dir = context.dir()?;
-                let run = board::read_for(&dir, [])?;
+                let run = board::read_areas(&dir, &[board::Area::Config, board::Area::Specs])?;
                 let mut checked = check::brief(&dir, &run)?;
                 checked.faults.extend(
                     Prompter::load(&dir, run.sound_config()?)

@@ -18,10 +18,10 @@ use crate::rules::checked::Checked;
 use crate::rules::ledger::Ledger;
 use crate::rules::questions::Questions;
 use crate::rules::{holds, pilot};
+use crate::rundir::config::Method;
 use crate::rundir::journal::Start;
 use crate::rundir::specs::Spec;
-use crate::rundir::sums::Record;
-use crate::rundir::{Class, Id, Result, Run, RunDir, text};
+use crate::rundir::{Class, Id, Result, Run, RunDir, sums, text};
 use crate::runner::{Engine, Job, Role};
 
 /// The checkers' templates, for a run that has no file of that name under `templates/`.
@@ -44,6 +44,18 @@ struct Review<'e, 'a> {
     overlap_turn: tokio::sync::Mutex<()>,
 }
 
+/// The run as a launch is planned on it. A review with several clusters has its pilot's reports read.
+pub fn read(dir: &RunDir) -> Result<Run> {
+    let mut run = crate::board::read(dir)?;
+    if run.config.method == Method::Review
+        && run.work.clusters.len() > 1
+        && pilot::cluster(&run, None).is_ok()
+    {
+        actions::pilot::read_bodies(dir, &mut run, None)?;
+    }
+    Ok(run)
+}
+
 /// Refuses a launch that the brief, a template, the repository or the pilot stands in the way of.
 fn ready(dir: &RunDir, run: &Run, new_cluster: Option<&str>, units: &[Id]) -> Result<()> {
     actions::check::brief(dir, run)?.passed()?;
@@ -56,14 +68,7 @@ fn ready(dir: &RunDir, run: &Run, new_cluster: Option<&str>, units: &[Id]) -> Re
     let Some(cluster) = new_cluster.filter(|_| has_begun) else { return Ok(()) };
     let first = pilot::cluster(run, None)?;
     if first.name() != cluster {
-        let is_of_pilot = |id: &&Id| {
-            let unit = id.verifies().map_or(id.as_str(), |(unit, _)| unit);
-            run.work
-                .number(unit)
-                .is_some_and(|number| run.work.clusters[run.work.cluster_of(number)].file == first.file)
-        };
-        let with_bodies = crate::board::read_for(dir, run.reports.keys().filter(is_of_pilot))?;
-        actions::pilot::check(dir, &with_bodies, Some(first.name()))?.1.passed()?;
+        actions::pilot::check(dir, run, Some(first.name()))?.1.passed()?;
     }
     Ok(())
 }
@@ -86,7 +91,7 @@ pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
     review.faithfulness().await?;
     engine.change(|lock, run| {
         actions::batch::update_with(lock, run)?;
-        [Record::Inputs, Record::Work].iter().try_for_each(|record| record.verify(lock).map(drop))?;
+        sums::verify_both(lock)?;
         let changed =
             run.config.repo.as_ref().map(|path| repo::compare_after(lock, path, engine.tag())).transpose()?;
         Checked { faults: changed.unwrap_or_default(), notes: Vec::new() }.passed()

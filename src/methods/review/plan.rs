@@ -274,7 +274,8 @@ pub enum Afterwards {
     Idle(String),
 }
 
-pub fn afterwards(dir: &RunDir, run: &Run) -> Result<Afterwards> {
+pub fn afterwards(dir: &RunDir) -> Result<Afterwards> {
+    let run = &super::read(dir)?;
     let launch = Launch::choose(dir, run, &Target::default())?;
     if launch.is_empty() {
         return Ok(Afterwards::Idle(when_idle(run)));

@@ -204,9 +204,13 @@ impl App {
         let applied = dashboard.apply(updates, self.now);
         let has_aged = dashboard.set_time(self.now);
         for layer in &mut self.layers {
-            if let Layer::Answer(form) = layer {
-                form.follow(&dashboard.board);
-                form.forget_evidence();
+            match layer {
+                Layer::Answer(form) => {
+                    form.follow(&dashboard.board);
+                    form.forget_evidence();
+                }
+                Layer::Menu(menu) => menu.is_stale = true,
+                _ => {}
             }
         }
         let is_lost = dashboard.warnings.iter().any(|warning| warning.kind == Kind::LostText);
@@ -227,6 +231,8 @@ impl App {
         let Some(dashboard) = &self.dashboard else { return };
         for layer in &mut self.layers {
             if let Layer::Menu(menu) = layer
+                // Time alone changes no finding, and that list is the one that grows with the job.
+                && (std::mem::take(&mut menu.is_stale) || !matches!(menu.topic, Topic::Findings))
                 && let Some(items) = listings::live(&menu.topic, dashboard, &self.settings.theme)
             {
                 menu.replace(items);

@@ -11,6 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use ratatui::layout::Rect;
 use ratatui::text::Line;
+use rayon::prelude::*;
 use rustix::fs::Access;
 use rustix::io::Errno;
 
@@ -220,10 +221,13 @@ impl Dashboard {
     fn relist(&mut self, pane: Pane) {
         let (mut rows, list) = (self.candidates(pane), self.list(pane));
         let filter = Filter::new(&list.filter);
-        rows.retain(|&item| {
+        let passes = |&item: &usize| {
             list.state.is_none_or(|state| self.has_state(pane, item, state))
-                && (list.filter.is_empty() || filter.passes(|| self.searchable(pane, item)))
-        });
+                && filter.passes(|| self.searchable(pane, item))
+        };
+        if list.state.is_some() || !list.filter.is_empty() {
+            rows = rows.into_par_iter().with_min_len(2048).filter(passes).collect();
+        }
         // A question is renamed when the lead writes it up.
         let renamed = list
             .selected

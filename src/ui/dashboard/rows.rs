@@ -29,6 +29,10 @@ pub struct Columns {
     pub name: usize,
 }
 
+fn is_blocked(state: CheckerState) -> bool {
+    matches!(state, CheckerState::Stopped | CheckerState::Held | CheckerState::NoResult)
+}
+
 /// The words of `text` that fit in `cells`, with an ellipsis if there are more.
 fn opening(text: &str, cells: usize) -> String {
     let end = cells::rows(text::cut(text, 1000), cells).swap_remove(0).bytes.end;
@@ -61,23 +65,18 @@ impl Dashboard {
     }
 
     /// The words by which the state filter finds a row. A cluster has those of its units.
-    pub(super) fn states(&self, pane: Pane, item: usize) -> Vec<&'static str> {
+    pub(super) fn states(&self, pane: Pane, item: usize) -> impl Iterator<Item = &'static str> {
         let theme = &Theme::new(Palette::None);
-        match (pane, self.id_at(pane, item)) {
-            (Pane::Batch, _) => {
-                vec![Look::of_question(&self.board, &self.board.questions.all[item], theme).word]
-            }
-            (_, Some(id)) => vec![Look::of_id(&self.board, id, theme).word],
-            _ => UnitState::ALL
-                .into_iter()
-                .filter(|&state| self.tally(item).count(state) > 0)
-                .map(UnitState::word)
-                .collect(),
-        }
+        let own = match pane {
+            Pane::Batch => Some(Look::of_question(&self.board, &self.board.questions.all[item], theme)),
+            _ => self.id_at(pane, item).map(|id| Look::of_id(&self.board, id, theme)),
+        };
+        let is_in_cluster = move |state: &UnitState| own.is_none() && self.tally(item).count(*state) > 0;
+        UnitState::ALL.into_iter().filter(is_in_cluster).map(UnitState::word).chain(own.map(|look| look.word))
     }
 
     pub(super) fn has_state(&self, pane: Pane, item: usize, state: &str) -> bool {
-        self.states(pane, item).contains(&state)
+        self.states(pane, item).any(|word| word == state)
     }
 
     /// The text in which the filter looks.
@@ -86,7 +85,7 @@ impl Dashboard {
             Pane::Batch => &self.board.questions.all[item].text,
             _ => self.id_at(pane, item).map_or("", |id| self.headline(id)),
         });
-        let states = once_with(move || -> Vec<&str> { self.states(pane, item) });
+        let states = once_with(move || self.states(pane, item).map(|word| -> &str { word }));
         once(self.name(pane, item)).chain(about).chain(states.flatten())
     }
 
@@ -145,23 +144,18 @@ impl Dashboard {
         // A few letters and an ellipsis say nothing.
         if room >= 11 + note.width() {
             let gap = " ".repeat(STATE_WIDTH.saturating_sub(look.word.len()) + 1);
-            let tone = self.board.run.note(id).filter(|_| !self.is_blocked(id)).map(|note| note.tone);
+            let state = states::checker(&self.board.run, id).0;
+            let tone = self.board.run.note(id).filter(|_| !is_blocked(state)).map(|note| note.tone);
             let style = tone.and_then(|tone| theme.of_tone(tone)).unwrap_or(theme.faint);
-            spans.push(Span::styled(gap + &text::one_line(&self.about(id)), style));
+            spans.push(Span::styled(gap + &text::one_line(&self.about(id, state)), style));
         }
         let leaves_the_state = columns.name + look.word.len() + note.width() + 4 <= columns.width;
         ListRow(spans.into(), if leaves_the_state { note } else { Line::default() })
     }
 
-    fn is_blocked(&self, id: &Id) -> bool {
-        let state = states::checker(&self.board.run, id).0;
-        matches!(state, CheckerState::Stopped | CheckerState::Held | CheckerState::NoResult)
-    }
-
     /// A report that is not used is not quoted, or it would be taken for a result.
-    fn about(&self, id: &Id) -> String {
-        let (run, headline) = (&self.board.run, self.headline(id));
-        let (state, is_blocked) = (states::checker(run, id).0, self.is_blocked(id));
+    fn about(&self, id: &Id, state: CheckerState) -> String {
+        let (run, headline, is_blocked) = (&self.board.run, self.headline(id), is_blocked(state));
         let hold = run.log.hold_of(id).and_then(|event| event.field("reason"));
         let group = states::reads(run, id)
             .filter(|group| !group.is_empty())

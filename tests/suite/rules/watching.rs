@@ -78,7 +78,7 @@ fn a_directory_that_is_deleted_and_made_again_is_followed() {
 fn an_idle_run_is_not_read_again_and_an_unfinished_log_line_is_held_back() {
     let run = Scratch::with_units(&["U1", "U10"]);
     let (mut board, mut reader) = Board::open(&run.dir());
-    board.apply(vec![reader.go_live()], SystemTime::now());
+    board.apply(reader.go_live(), SystemTime::now());
     assert!(reader.refresh(&Area::ALL).is_empty());
     let log = fs::File::options().append(true).open(run.run.join(LOG)).unwrap();
     run.append(LOG, "2026-11-03 STOP-1 unit=U1");
@@ -98,7 +98,7 @@ fn the_feed_never_quotes_the_verifier_of_a_stopped_unit() {
     run.write("V-U1-1.txt", "VERDICT: CONFIRMED\nOPEN: none\n");
     run.write("V-U2-1.txt", "VERDICT: REFUTED\nOPEN: none\n");
     let (mut board, mut reader) = Board::open(&run.dir());
-    board.apply(vec![reader.go_live()], SystemTime::now());
+    board.apply(reader.go_live(), SystemTime::now());
     let feed: String = board.feed.items().iter().map(|item| item.text.as_str()).collect();
     assert!(feed.contains("REFUTED") && feed.contains("V-U1-1") && !feed.contains("CONFIRMED"), "{feed}");
 }
