@@ -25,7 +25,7 @@ const SET_UP: &[(&str, &str)] = &[
     ("partition", "partition ../partition-{n} --scopes ../scopes.toml"),
     ("race", "race ../race-{n} --objective Greet. --test true"),
     ("classify, 10 MB", "classify ../stream.jsonl --agent claude --schema ../schema.json"),
-    ("task new", "task new t{n} {new} --in ../task-{n}"),
+    ("task new", "task new t{n} {new} --in .."),
     ("task update", "task -t t{n} update -f ../update.md"),
     ("task brief", "task -t t{n} brief"),
     ("task done plan", "task -t t{n} done plan -f ../plan.md"),
@@ -34,6 +34,7 @@ const SET_UP: &[(&str, &str)] = &[
 const ACCEPTED: &[(&str, &str)] = &[("task next, which makes the worktree", "task next t{n}")];
 /// From the agent's edits.
 const EDITED: &[(&str, &str)] = &[
+    ("task next, which first sees the edits", "task next t{n}"),
     ("task next", "task next t{n}"),
     ("task hunks", "task -t t{n} hunks"),
     ("task class", "task -t t{n} class required src/0/0.md"),
@@ -46,7 +47,7 @@ const EDITED: &[(&str, &str)] = &[
     ("task claims", "task claims"),
     ("task unclaim", "task -t t{n} unclaim stack"),
     ("task handoff", "task -t t{n} handoff --next merge"),
-    ("clean", "-C ../task-{n} clean"),
+    ("clean", "-C ../t{n} clean"),
     ("task effect", "task -t other{n} effect push origin"),
     ("task blocked", "task -t other{n} blocked access"),
     ("task drop", "task -t other{n} drop superseded"),
@@ -84,7 +85,7 @@ impl Bench {
         put("scopes.toml", (0..3).map(scope).collect());
         let turn = json!({"type": "assistant", "message": {"content": [{"type": "text", "text": prose.words(300)}]}});
         put("stream.jsonl", format!("{turn}\n").repeat(10_000_000 / turn.to_string().len()));
-        put("schema.json", "{}".to_owned());
+        put("schema.json", json!({"properties": {"stop": {}}}).to_string());
         put("plan.md", PLAN.to_owned());
         put("update.md", "Progress.\nLesson: seed first\nWhen: testing\n".to_owned());
         (0..20).for_each(|n| put(&format!("skills/s{n}/SKILL.md"), prose.words(1000)));
@@ -92,9 +93,8 @@ impl Bench {
             bench.unitboard("task new other{n} {new}", n);
             bench.unitboard("task -t other{n} update -f ../update.md", n);
         }
-        // Until then git takes its index to be as new as the files, and reads them all.
-        bench.git("update-index --really-refresh");
-        time(&mut Command::new("sync"));
+        settle();
+        bench.git("status");
         bench
     }
 
@@ -122,16 +122,24 @@ impl Bench {
         };
         column.add("`git status`", Some(self.git("status --porcelain")));
         column.add("`git worktree add`", Some(self.git("worktree add --detach ../peer")));
+        settle();
         column.add("`git worktree remove`", Some(self.git("worktree remove --force ../peer")));
         steps(column, SET_UP);
-        let task = self.0.home.join(format!("task-{n}"));
+        let task = self.0.home.join(format!("t{n}"));
         accept(&task);
         steps(column, ACCEPTED);
+        settle();
         for file in ["0.md", "1.md"] {
             fs::write(task.join("worktrees/task/src/0").join(file), "hello\n").unwrap();
         }
         steps(column, EDITED);
     }
+}
+
+/// Lets new files reach the disk and the next second, as they have by the time an agent has edited one.
+fn settle() {
+    time(&mut Command::new("sync"));
+    std::thread::sleep(std::time::Duration::from_secs(1));
 }
 
 /// Accepts the task's contract as the dashboard does, since no command may.

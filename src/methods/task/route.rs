@@ -1,8 +1,11 @@
 //! Finding the task that a word means, and keeping each repository's index of active tasks.
 
 use std::collections::BTreeSet;
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
+use rayon::iter::Either;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::actions::setup::repository_around;
@@ -68,9 +71,17 @@ pub fn owner_of(checkout: &Checkout) -> Option<RunDir> {
 /// This user's tasks, demos apart, or those of one repository. A folder among the user's own whose settings cannot
 /// be read is kept, so that it is named.
 pub fn folders(of: Option<&Checkout>) -> Vec<RunDir> {
-    let listed = shared::tasks_folder().ok().and_then(|folder| folder.read_dir().ok());
-    let own: BTreeSet<PathBuf> =
-        listed.into_iter().flatten().flatten().map(|entry| real(&entry.path())).collect();
+    folders_where(of, |_| true)
+}
+
+/// The same, looking only into the folders whose paths `is_likely` accepts.
+fn folders_where(of: Option<&Checkout>, is_likely: impl Fn(&Path) -> bool + Sync) -> Vec<RunDir> {
+    let listed = shared::tasks_folder().ok().and_then(|folder| real(&folder).read_dir().ok());
+    let followed = |entry: DirEntry| match entry.file_type() {
+        Ok(kind) if kind.is_dir() => entry.path(),
+        _ => real(&entry.path()),
+    };
+    let own: BTreeSet<PathBuf> = listed.into_iter().flatten().flatten().map(followed).collect();
     let paths: BTreeSet<PathBuf> =
         personal::known_runs().into_iter().map(|run| run.dir).chain(own.clone()).collect();
     let is_wanted = |dir: &RunDir| match Config::read(dir) {
@@ -81,16 +92,18 @@ pub fn folders(of: Option<&Checkout>) -> Vec<RunDir> {
         }
         Err(_) => of.is_none() && own.contains(dir.root()),
     };
-    paths.iter().filter_map(|path| RunDir::open(path).ok()).filter(is_wanted).collect()
+    paths
+        .par_iter()
+        .filter(|path| is_likely(path))
+        .filter_map(|path| RunDir::open(path).ok())
+        .filter(is_wanted)
+        .collect()
 }
 
 /// The tasks that can be read, and an error for each that cannot.
 pub fn read(dirs: &[RunDir]) -> (Vec<Task>, Vec<Error>) {
-    let mut errors = Vec::new();
-    let tasks = dirs
-        .iter()
-        .filter_map(|dir| Task::read(dir).map_err(|error| errors.push(placed_in(dir, error))).ok());
-    (tasks.collect(), errors)
+    let read = |dir| Task::read(dir).map_or_else(|error| Either::Right(placed_in(dir, error)), Either::Left);
+    dirs.par_iter().partition_map(read)
 }
 
 /// `error`, with its file named in full.
@@ -104,9 +117,10 @@ fn is_task(dir: &RunDir) -> bool {
 }
 
 /// The tasks that `word` names outright: by their id, else by their folder.
-fn named(word: &str, here: &Path, dirs: &[RunDir]) -> Vec<RunDir> {
+fn named(word: &str, here: &Path) -> Vec<RunDir> {
     let by_path = word.contains('/').then(|| RunDir::open(here.join(word)).ok()).flatten().filter(is_task);
-    dirs.iter().filter(|dir| dir.name().eq_ignore_ascii_case(word)).cloned().chain(by_path).collect()
+    let has_name = |path: &Path| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(word));
+    folders_where(None, has_name).into_iter().chain(by_path).collect()
 }
 
 /// The one task that `word` means from the folder `here`: an id or a folder, else an exact alias, or "continue".
@@ -115,9 +129,9 @@ pub fn resolve(word: &str, here: &Path) -> Result<RunDir> {
     if let Some(dir) = RunDir::around(here).filter(|dir| is_continue && is_task(dir)) {
         return Ok(dir);
     }
-    let dirs = folders(if is_continue { checkout(here)? } else { None }.as_ref());
-    let mut found = named(word, here, &dirs);
+    let mut found = if is_continue { Vec::new() } else { named(word, here) };
     if found.is_empty() {
+        let dirs = folders(if is_continue { checkout(here)? } else { None }.as_ref());
         let (tasks, errors) = read(&dirs);
         let has_alias =
             |task: &&Task| task.brief.aliases.iter().any(|alias| alias.to_lowercase() == word.to_lowercase());

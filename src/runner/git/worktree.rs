@@ -9,6 +9,8 @@ use super::{Branch, Git, Hunk, ObjectId, Repo, call};
 use crate::rundir::{AtPath, Error, Result};
 use crate::runner::agent::real;
 
+const REFRESHED: &str = "unitboard-refreshed";
+
 #[derive(Clone)]
 pub struct Worktree {
     repo: Repo,
@@ -100,7 +102,18 @@ impl Worktree {
     /// The files as a tree, untracked ones included and ignored ones not. Equal contents give equal hashes,
     /// and the tree can be compared with a commit like another commit.
     pub async fn state(&self) -> Result<ObjectId> {
+        self.refresh_once().await;
         state(|| self.git([]), &self.admin.join("index"), &[]).await
+    }
+
+    /// git reads every file that was checked out in the same second as the index was written, on every look,
+    /// until the index is written again. If that fails, looking is slower and no less right.
+    async fn refresh_once(&self) {
+        let age = || fs::metadata(self.admin.join("index")).ok()?.modified().ok()?.elapsed().ok();
+        if age().is_some_and(|age| age.as_secs() > 0) && File::create_new(self.admin.join(REFRESHED)).is_ok()
+        {
+            let _ = self.git(["update-index", "-q", "--refresh", "--force-write-index"]).done().await;
+        }
     }
 
     /// Commits everything that is not ignored, and gives the branch's tip. With no change it adds no commit.

@@ -1,8 +1,10 @@
 //! Worktrees, diffs and result branches, beside a user's checkout that must not change.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, UNIX_EPOCH};
 
 use unitboard::runner::git::{Branch, ChangeKind, ObjectId, Picked, Repo, Worktree};
 
@@ -97,6 +99,23 @@ async fn a_change_is_listed_and_counted() {
             .unwrap()
             .contains("+++ b/a.txt\n@@ -38,3 +38,7 @@\n")
     );
+    checkout.assert_untouched();
+}
+
+#[tokio::test]
+async fn a_new_worktrees_index_is_refreshed_once_and_hides_no_edit() {
+    let checkout = Checkout::new().await;
+    let worktree = checkout.worktree("a", "echo new > old.txt").await;
+    let index = sh(worktree.path(), "git rev-parse --git-path index");
+    let age =
+        || fs::File::open(index.trim()).unwrap().set_modified(UNIX_EPOCH + Duration::from_secs(1)).unwrap();
+    for is_refreshed in [true, false] {
+        age();
+        let hunks = checkout.repo.hunks(&checkout.base, &worktree.state().await.unwrap()).await.unwrap();
+        assert_eq!(Vec::from_iter(hunks.iter().map(|hunk| hunk.path.as_str())), ["old.txt"]);
+        assert_eq!(fs::metadata(index.trim()).unwrap().mtime() > 1, is_refreshed);
+    }
+    assert_eq!(sh(worktree.path(), "git -c core.hooksPath=none diff --cached --name-only"), "");
     checkout.assert_untouched();
 }
 

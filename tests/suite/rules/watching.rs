@@ -102,3 +102,24 @@ fn the_feed_never_quotes_the_verifier_of_a_stopped_unit() {
     let feed: String = board.feed.items().iter().map(|item| item.text.as_str()).collect();
     assert!(feed.contains("REFUTED") && feed.contains("V-U1-1") && !feed.contains("CONFIRMED"), "{feed}");
 }
+
+#[test]
+fn the_first_look_raises_no_warning_that_a_journal_would_explain() {
+    let run = Scratch::with_units(&["U1"]);
+    let ended = r#"{"event":"ended","id":"X-judge","at":"2026-01-01T00:00:00Z","usage":{"tokens":0},"#;
+    run.write(
+        "runs/R1/journal.jsonl",
+        format!(r#"{ended}"outcome":{{"class":"result","summary":{{}}}}}}"#) + "\n",
+    );
+    run.write("X-judge.txt", WHOLE);
+    run.write("stray.txt", WHOLE);
+    let (mut board, mut reader) = Board::open(&run.dir());
+    let warned = |board: &Board| {
+        Vec::from_iter(
+            board.warnings(SystemTime::now(), Duration::ZERO).into_iter().map(|found| found.problem),
+        )
+    };
+    assert_eq!((warned(&board).len(), board.total.ledger.extra), (0, 1));
+    board.apply(reader.go_live(), SystemTime::now());
+    assert_eq!(warned(&board), ["this report belongs to no spec"]);
+}
