@@ -9,10 +9,11 @@ use crate::rules::checked::Checked;
 use crate::rules::questions::Questions;
 use crate::rules::{batch_check, brief};
 use crate::rundir::layout::{BRIEF, MECHANICAL};
-use crate::rundir::{Result, Run, RunDir, files};
+use crate::rundir::{Result, Run, RunDir, files, text};
 
 pub fn brief(dir: &RunDir, run: &Run) -> Result<Checked> {
     let text = dir.need_text(BRIEF, "Write the brief that every agent reads first")?;
+    let text = text::decode_lines(BRIEF, text.as_bytes())?;
     let entries = std::fs::read_dir(dir.join(MECHANICAL)).into_iter().flatten().flatten();
     let mut inputs: Vec<String> =
         entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();

@@ -43,12 +43,10 @@ pub struct Sizes {
 fn with_lines<T>(dir: &RunDir, name: &str, parse: impl FnOnce(&str) -> T) -> Result<T> {
     let missing = || files::missing(name, "Name a frozen file by its path under mechanical/");
     let bytes = dir.read(name)?.ok_or_else(missing)?;
-    let text = text::decode(name, &bytes)?;
-    let refuse = |problem, remedy| Err(Error::refused(problem, remedy).in_file(name));
+    let text = text::decode_lines(name, &bytes)?;
     if memchr::memchr(0, &bytes).is_some() {
-        return refuse("this is not a text file", "Export it as UTF-8 text, a table as CSV");
-    } else if !text.trim_end().contains('\n') && text.trim_end().contains('\r') {
-        return refuse("its lines end in CR alone, so they have no numbers", "Save it with LF");
+        let error = Error::refused("this is not a text file", "Export it as UTF-8 text, a table as CSV");
+        return Err(error.in_file(name));
     }
     Ok(parse(&text))
 }

@@ -71,7 +71,7 @@ impl Log {
     }
 
     pub fn parse(bytes: &[u8]) -> Self {
-        let text = match text::decode(LOG, bytes) {
+        let text = match text::decode_lines(LOG, bytes) {
             Ok(text) => text,
             Err(error) => return Self::unreadable(error),
         };

@@ -185,7 +185,9 @@ impl Digest {
         loop {
             let n = source.read(buffer)?;
             let mut chunk = &buffer[..n];
-            if n == 0 {
+            if n == 0 && scan.lines == 0 && text::has_cr_lines(&carried) {
+                return Err(io::Error::other(text::CR_ALONE));
+            } else if n == 0 {
                 scan.line(&carried);
                 return Ok(scan.digest);
             } else if std::mem::take(&mut is_first) {

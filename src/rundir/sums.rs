@@ -129,7 +129,7 @@ impl Record {
 
     pub fn read(self, dir: &RunDir) -> Result<Option<Sums>> {
         let Some(bytes) = dir.read(self.file())? else { return Ok(None) };
-        let notes = text::line_ending_notes(self.file(), &text::decode(self.file(), &bytes)?);
+        let notes = text::line_ending_notes(self.file(), &text::decode_lines(self.file(), &bytes)?);
         let base = Path::new(if self == Self::Inputs { MECHANICAL } else { "" });
         let mut hashes = HashMap::default();
         for (line, number) in text::without_bom(&bytes).split(|&byte| byte == b'\n').zip(1..) {

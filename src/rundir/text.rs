@@ -22,6 +22,24 @@ pub fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
     Ok(encoding_rs::UTF_8.decode_with_bom_removal(bytes).0)
 }
 
+pub const CR_ALONE: &str = "its lines end in CR alone";
+
+/// Whether a text has several lines and no line feed between them.
+pub fn has_cr_lines(bytes: &[u8]) -> bool {
+    let bytes = bytes.trim_ascii_end();
+    !bytes.contains(&b'\n') && bytes.contains(&b'\r')
+}
+
+/// The text of a file that is read line by line. With CR alone it would all be taken for the first line.
+pub fn decode_lines<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
+    let text = decode(name, bytes)?;
+    if has_cr_lines(bytes) {
+        Err(Error::could_not_look(CR_ALONE, "Save it with LF").in_file(name))
+    } else {
+        Ok(text)
+    }
+}
+
 /// What is harmless here about the way a line-based file is saved, but misleads the shell snippets.
 pub fn line_ending_notes(name: &str, text: &str) -> Vec<Error> {
     let mut notes = Vec::new();

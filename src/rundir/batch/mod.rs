@@ -88,7 +88,7 @@ impl Batch {
     }
 
     pub fn parse(bytes: &[u8]) -> Self {
-        let text = match text::decode(BATCH, bytes) {
+        let text = match text::decode_lines(BATCH, bytes) {
             Ok(text) => text,
             Err(error) => return Self::unreadable(error),
         };

@@ -95,7 +95,7 @@ fn a_file_that_is_not_lines_of_text_is_refused_by_its_cause() {
     for (bytes, code, cause) in [
         (&b"\xff\xfea\0"[..], 2, "UTF-16"),
         (b"PK\x03\x04\0", 1, "not a text file"),
-        (b"a,b\r1,2\r", 1, "CR alone"),
+        (b"a,b\r1,2\r", 2, "CR alone"),
     ] {
         let run = Scratch::empty();
         outside(&run, "t", bytes);

@@ -299,3 +299,23 @@ fn an_agent_that_unitboard_launched_may_not_write() {
         assert!(ran.code == 1 && ran.stderr.contains("may not change a run"), "{ran:?}");
     }
 }
+
+#[test]
+fn lines_that_end_in_cr_alone_are_named_and_never_read_as_one() {
+    for (name, command) in [
+        ("OWNER-QUESTIONS.md", "batch"),
+        ("UNIT-LOG.txt", "ledger"),
+        ("BRIEF.md", "brief"),
+        ("WORK-SHA256SUMS", "ledger"),
+    ] {
+        let run = Scratch::with_units(&["U1", "U2"]);
+        run.log(&["HELD unit=U1 reason=owner", "HELD unit=U2 reason=owner"]);
+        run.write("specs/b.json", "[]");
+        run.record();
+        run.write(name, run.read(name).replace('\n', "\r"));
+        run.refused(&[command], 2, &format!("{name}: its lines end in CR alone"));
+    }
+    let run = Scratch::with_units(&["U1"]);
+    run.write("U1.txt", WHOLE.replace('\n', "\r"));
+    run.warns("U1.txt: counted as reported, but its lines end in CR alone");
+}

@@ -182,6 +182,8 @@ fn a_finding_with_no_saved_claim_is_not_given_its_units_words() {
     let mut screen = run.dashboard(100, 24);
     let findings = screen.press("F").sees("REFUTED    A claim of CL2.0-01: Nobody reads it").text();
     assert!(!findings.contains("The gate code moved"));
+    run.write("V-CL2.0-01-9.txt", "VERDICT: PARTLY. It came later\nOPEN: none\n");
+    screen.sees("A claim of CL2.0-01: It came later");
 }
 
 #[test]
