@@ -87,6 +87,9 @@ fn give_files(shape: Shape, run: &Scratch) {
     put("read.tsv", (1..=GAPS).map(|n| format!("G-T1-{n}\tCLEAR\n")).collect());
     let own = json!([{"kind": "cl", "id": "own", "release": "1.0", "lines": [6 * shape.units() + 1]}]);
     put("own.json", own.to_string());
+    let mut prose = Prose(6);
+    let row = |n| format!("{n},{},{}\n", prose.words(1), prose.words(9));
+    put("rows.csv", "id,team,note\n".to_owned() + &String::from_iter((0..6 * shape.units()).map(row)));
     let turn = json!({"type": "assistant", "message": {"role": "assistant", "content": Prose(4).words(300)}});
     let mut journal = String::new();
     for unit in units {
@@ -152,9 +155,10 @@ pub fn each(shape: Shape, run: &Scratch) -> Column {
         fs::remove_file(run.run.join("WORK-SHA256SUMS")).unwrap();
         column.add("`record`", Some(time(&mut run.command(&["record"]))));
         put_back(run, &before);
-        let init = ["init", "new", "--changelog", "run/mechanical/changelog.md"];
-        column.add("`init`, which freezes and derives", Some(time(&mut run.command(&init))));
-        fs::remove_dir_all(run.home.join("new")).unwrap();
+        for (flag, file) in [("--changelog", "run/mechanical/changelog.md"), ("--rows", "rows.csv")] {
+            column.add(&format!("`init {flag}`"), Some(time(&mut run.command(&["init", "new", flag, file]))));
+            fs::remove_dir_all(run.home.join("new")).unwrap();
+        }
     }
     column
 }

@@ -58,6 +58,7 @@ const EDITED: &[(&str, &str)] = &[
     ("task router", "task router"),
     ("task adapter", "task adapter claude"),
     ("task skills", "task skills lock --from ../skills"),
+    ("demo --headless", "demo ../demo-{n} --headless"),
     ("keys", "keys"),
     ("skill", "skill"),
     ("completions", "completions bash"),

@@ -14,15 +14,21 @@ use crate::{Column, heading, median, milliseconds, peer, row};
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 
 const ANSWERING: [&str; 2] = ["Record this", "Owner batch"];
-/// A tour of the dashboard: keys, then what the screen has to show before the next ones.
+/// A tour of every key but those that leave the dashboard: keys, then what the screen has to show before the next ones.
 const TOUR: &[(&[&str], &str)] = &[
     (&["1", "j", "G", "g", "2", "j", "j", "k", "G", "g", "\x06", "z", "z", "J", "K", "i", "q"], "Units"),
     (&["/", "U", "1", "7", " ", "q", "u", ENTER, ESC, "f", ESC, "g", "j", ENTER], "VERDICT:"),
-    (&["j", " ", "G", "g", "]", "}", "{", "w", "w", "#", "#", "q"], "Units"),
+    (&["j", " ", "b", "d", "u", "G", "g", "]", "[", "}", "{", "w", "w", "#", "#", "F", "F"], "VERDICT:"),
+    (&["/", "q", ENTER, "n", "N", "\\", "l", ENTER, ":", "2", ENTER, TAB, "q"], "Units"),
+    (&["l", "h", "\x04", "\x15", "\x02", "\x1b[Z", "2", "x", "R", "P", "+", "-", "d"], "Units"),
+    (&["p", ESC, "t", ESC, "H", ESC, "S", ESC, "L"], "Units"),
+    (&[ESC, "s", "b", "e", "n", "i", ENTER], "Lines matching"),
+    (&["j", "G", "/", "q", "u", ENTER, "q"], "Units"),
     (&["3", "j", "G", "4", "j", "G", "5", "j", "G", "g", "n", "a"], "Choose"),
     (&["c", "o", "k", ENTER], ANSWERING[0]),
     (&["y"], ANSWERING[1]),
     (&["w", "j", "q", "e", "j", "q", "F", "j", "G", "q", "c"], "Coverage"),
+    (&["q", "r"], "Coverage"),
     (&["q", "?", "q", TAB], "Units"),
 ];
 
@@ -87,7 +93,9 @@ fn slowest_key(terminal: &mut Terminal) -> f64 {
             slowest = if took > slowest.0 { (took, key) } else { slowest };
             rest(terminal, 60);
         }
-        terminal.sees(shown);
+        terminal
+            .sees(shown)
+            .until("its work is done", |terminal| !terminal.text().contains("Reading the run"));
     }
     eprintln!("the slowest key was {:?}", slowest.1);
     slowest.0
