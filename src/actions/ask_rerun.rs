@@ -1,7 +1,7 @@
 //! Asking the owner whether reported work may run again.
 
 use crate::board;
-use crate::rules::questions::Questions;
+use crate::rules::questions::{Question, Questions};
 use crate::rules::{drafts, effects, launch};
 use crate::rundir::batch::Draft;
 use crate::rundir::layout::{self, LOG};
@@ -17,7 +17,10 @@ pub fn ask(dir: &RunDir, tag: &Tag, why: &str) -> Result<(Run, super::batch::Wri
         return Err(Error::refused(format!("no launch has the tag {tag}"), "Check the tag"));
     }
     let subject = Subject::Rerun { tag: tag.clone() };
-    if let Some(asked) = Questions::of(&run).about(&subject).filter(|question| question.has_entry) {
+    let (questions, title) = (Questions::of(&run), format!("Re-run of run {tag}"));
+    let asks_it =
+        |question: &&Question| question.has_entry && (question.subject == subject || question.title == title);
+    if let Some(asked) = questions.all.iter().rfind(asks_it) {
         let error =
             Error::refused(format!("{} asks this already", asked.id), "The owner can answer it again");
         return Err(error.at(asked.place.clone()));
@@ -32,14 +35,13 @@ pub fn ask(dir: &RunDir, tag: &Tag, why: &str) -> Result<(Run, super::batch::Wri
         .then(|| format!("Stopped or without a result, and not asked about here: {failed}."));
     let options = effects::standard_options(&subject);
     let draft = Draft {
-        title: format!("Re-run of run {tag}"),
+        title,
         context: [why.to_owned()].into_iter().chain(failed).collect(),
         evidence: vec![Place::file(journal.map_or(LOG.to_owned(), |_| layout::journal(tag)))],
         options: options.iter().map(|&option| option.to_owned()).collect(),
         recommendation: Some("(c) hold".to_owned()),
         depends_on: Vec::new(),
     };
-    let mut written = super::batch::update_with(&lock, &run)?;
-    written.push((super::batch::add(&lock, &draft)?, draft.title));
+    let written = super::batch::update_and_add(&lock, &run, Some((&subject, draft)))?;
     Ok((run, written))
 }

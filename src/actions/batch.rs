@@ -6,7 +6,7 @@ use crate::board::{self, Area};
 use crate::rules::decisions::{self, Decision};
 use crate::rules::drafts::Drafter;
 use crate::rules::gaps;
-use crate::rules::questions::{Question, Questions};
+use crate::rules::questions::{Question, Questions, implied_id};
 use crate::rundir::batch::{self, Batch, Draft, replace};
 use crate::rundir::layout::PARTIALS;
 use crate::rundir::receipts::Subject;
@@ -26,10 +26,16 @@ pub fn update(dir: &RunDir) -> Result<(Run, Written)> {
 }
 
 pub fn update_with(lock: &Lock, run: &Run) -> Result<Written> {
+    update_and_add(lock, run, None)
+}
+
+/// The same, and in the same write an entry of the caller's own drafting, on `own`'s subject.
+pub(super) fn update_and_add(lock: &Lock, run: &Run, own: Option<(&Subject, Draft)>) -> Result<Written> {
     run.log.sound()?;
     run.batch.sound()?;
     let questions = Questions::of(run);
     let mut pending = pending(lock, run, &questions);
+    pending.extend(own.map(|(subject, draft)| (implied_id(subject), draft)));
     let mut written = Vec::new();
     replace::edit(lock, |bytes| {
         let numbers = (Batch::parse(bytes).next_number()..).map(|n| QuestionId::new(format!("B{n}")));
@@ -86,7 +92,7 @@ fn pending(dir: &RunDir, run: &Run, questions: &Questions) -> Vec<(QuestionId, D
         }
         let apart: Vec<Id> =
             set.gaps.iter().map(|gap| gap.id.clone()).filter(|id| apart.contains(id)).collect();
-        add(crate::rules::questions::implied_id(&apart_subject), &apart_subject, &apart);
+        add(implied_id(&apart_subject), &apart_subject, &apart);
     }
     drafts
 }

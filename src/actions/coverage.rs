@@ -25,7 +25,7 @@ pub fn write(dir: &RunDir) -> Result<String> {
     let lock = dir.lock()?;
     let board = load(&lock)?;
     let statement = statement(&board);
-    board.discard();
+    crate::board::discard(board);
     lock.write(FILE, &statement)?;
     Ok(statement)
 }

@@ -116,7 +116,7 @@ pub fn check(dir: &RunDir) -> Result<Vec<Item>> {
         .filter(|(_, _, is_for_reviews, _)| is_review(&board.run) || !is_for_reviews);
     let mut items: Vec<_> = due.map(item).collect();
     items.splice(1..1, sources);
-    board.discard();
+    crate::board::discard(board);
     Ok(items)
 }
 

@@ -10,3 +10,8 @@ pub mod watch;
 
 pub use model::{Applied, Board, STALL, Tally, Unit};
 pub use reader::{Area, Reader, Update, read, read_areas, read_for, read_into, read_with_bodies};
+
+/// Frees a run or a board on another thread. Piece by piece, a large one takes a tenth of a command's time.
+pub fn discard(large: impl Send + 'static) {
+    rayon::spawn(|| drop(large));
+}

@@ -130,11 +130,6 @@ impl Board {
         Ok((board, done))
     }
 
-    /// Frees it on another thread. Piece by piece, a large run takes a tenth of a command's time.
-    pub fn discard(self) {
-        rayon::spawn(|| drop(self));
-    }
-
     fn empty(dir: &RunDir) -> Self {
         Self {
             dir: dir.clone(),

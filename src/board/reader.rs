@@ -404,12 +404,17 @@ pub fn read_into(dir: &RunDir, run: &mut Run, areas: &[Area]) -> Result<()> {
 
 /// The whole run as it is now, less the bodies of its reports.
 pub fn read(dir: &RunDir) -> Result<Run> {
-    read_areas(dir, &Area::ALL)
+    with_reports(dir, || report::list(dir, |_| true).map(report::Reports::from_iter))
+}
+
+fn with_reports(dir: &RunDir, reports: impl FnOnce() -> Result<report::Reports> + Send) -> Result<Run> {
+    let (reports, run) = rayon::join(reports, || read_for(dir, []));
+    Ok(Run { reports: reports?, ..run? })
 }
 
 /// The whole run, with every report read.
 pub fn read_with_bodies(dir: &RunDir) -> Result<Run> {
-    Ok(Run { reports: report::read_all(dir)?, ..read_for(dir, [])? })
+    with_reports(dir, || report::read_all(dir))
 }
 
 /// The run as it bears on a few ids: no report but theirs is looked at, and those are read.

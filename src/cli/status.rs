@@ -276,6 +276,6 @@ pub fn print(dir: &RunDir, json: bool) -> Result<()> {
     } else {
         output::say(as_text(&board).unwrap_or_default().trim_end())
     };
-    board.discard();
+    crate::board::discard(board);
     printed
 }
