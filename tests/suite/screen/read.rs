@@ -93,7 +93,9 @@ fn a_pipe_and_utf16_are_refused_by_name() {
 #[test]
 fn a_citation_opens_at_its_line_with_a_way_back() {
     let (_run, mut pager) = view("see changelog.md:12-13 and CL2.0-01\n");
+    // The banner moves the text down a row, and so has to be there before a click is aimed.
     pager
+        .sees("Partial")
         .sees("links")
         .press(TAB)
         .press(ENTER)
