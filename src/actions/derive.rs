@@ -267,6 +267,7 @@ pub fn derive_with(lock: &Lock, sources: &[Source], sizes: Sizes, is_trial: bool
 /// One cluster, or for a larger job a small one to pilot and then the rest.
 fn split(run: &Run, name: &str, specs: &[Spec], most: usize) -> Vec<Cluster> {
     let cluster = |name: &str, specs: &[Spec]| Cluster {
+        extra: Vec::new(),
         file: format!("{SPECS}/{name}.json"),
         specs: specs.to_vec(),
         errors: Vec::new(),

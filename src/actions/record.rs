@@ -79,8 +79,8 @@ fn admit(
     checked.passed().map(drop)
 }
 
-fn only_pointers(cluster: &Cluster, text: &str) -> Result<()> {
-    Checked { faults: admission::extra_fields(cluster, text), notes: Vec::new() }.passed().map(drop)
+fn only_pointers(cluster: &Cluster) -> Result<()> {
+    Checked { faults: admission::extra_fields(cluster).collect(), notes: Vec::new() }.passed().map(drop)
 }
 
 /// Checks `new`, writes it under `specs/` and records it. The first recording also takes what is there already.
@@ -99,9 +99,7 @@ pub(super) fn clusters(
         admit(lock, run, &present, &new, vouched)?;
         new.iter().try_for_each(|cluster| work::add_specs(lock, run, cluster.name(), &cluster.specs))?;
     } else {
-        for cluster in &present {
-            only_pointers(cluster, &lock.read_text(&cluster.file)?.unwrap_or_default())?;
-        }
+        present.iter().try_for_each(|cluster| only_pointers(cluster))?;
         let all = [present, new.clone()].concat();
         admit(lock, run, &[], &all, vouched)?;
         let mut written = Vec::new();
@@ -164,7 +162,7 @@ pub fn add(dir: &RunDir, path: &Path, vouched: Vouched) -> Result<(Run, Vec<Stri
     let mut run = board::read_for(&lock, [])?;
     run.log.sound()?;
     let parsed = Arc::new(Cluster::parse(&given, text.as_bytes()));
-    only_pointers(&parsed, &text)?;
+    only_pointers(&parsed)?;
     let placed = placed_under(&lock, SPECS, path);
     placed.iter().try_for_each(|name| refuse_recorded(&lock, name))?;
     let others: Vec<_> =

@@ -130,11 +130,10 @@ fn specs(board: &Board, item: &mut Item) -> Result<()> {
     let mut admission =
         Admission::new(&board.questions, Vouched::ByLead, record::frozen_keys(&board.dir, run)?);
     for cluster in &run.work.clusters {
-        let text = board.dir.read_text(&cluster.file)?.unwrap_or_default();
-        item.checked.faults.extend(admission::extra_fields(cluster, &text));
+        item.checked.faults.extend(admission::extra_fields(cluster));
         for spec in &cluster.specs {
             // The owner may take a yes back. That is no fault once the spec is held.
-            let is_kept_back = run.report(&spec.id).is_none() && run.log.hold_of(&spec.id).is_some();
+            let is_kept_back = run.log.hold_of(&spec.id).is_some() && run.report(&spec.id).is_none();
             let fault = match &spec.pointers {
                 Pointers::Owner { .. } if is_kept_back => admission.take(spec),
                 Pointers::Gap { g, from } => {
@@ -374,11 +373,12 @@ fn releases(board: &Board, item: &mut Item) -> Result<()> {
         );
     }
     let (read, classed) = (transcripts::already_read(dir)?, with_streams(dir, run));
-    let agents = run.work.specs().map(|spec| &spec.id).chain(&board.verifiers).chain(&board.critics);
-    let has_run =
-        |id: &&Id| run.report(id).is_some() || run.log.of(id).any(|event| event.kind == Kind::NoResult);
-    let unread =
-        drafts::listing(agents.filter(|id| !read.contains(*id) && !classed.contains(id)).filter(has_run));
+    let units = run.work.specs().zip(&board.units).map(|(spec, unit)| (&spec.id, unit.counted.reported));
+    let checkers = board.verifiers.iter().chain(&board.critics).map(|id| (id, run.report(id).is_some()));
+    let had_no_result = |id: &Id| run.log.of(id).any(|event| event.kind == Kind::NoResult);
+    let ran =
+        units.chain(checkers).filter(|&(id, has_report)| has_report || had_no_result(id)).map(|(id, _)| id);
+    let unread = drafts::listing(ran.filter(|id| !read.contains(*id) && !classed.contains(id)));
     if !unread.is_empty() {
         item.cannot_tell(format!(
             "that these had their transcripts read, as `unitboard transcripts --log` does: {unread}"

@@ -285,8 +285,10 @@ impl Board {
         let of_ids = || {
             let numbers = (0..run.work.len()).into_par_iter().with_min_len(1024);
             let units: Vec<Unit> = numbers.map(|number| self.unit(&run.work.spec(number).id)).collect();
-            let ids = Vec::from_iter(run.reports.keys()).into_par_iter().with_min_len(1024);
-            let odd = ids.map(|id| (id, warnings::of_report(run, id))).filter(|(_, found)| !found.is_empty());
+            let reports = run.reports.iter().filter(|(_, report)| report.counts);
+            let reports = Vec::from_iter(reports).into_par_iter().with_min_len(1024);
+            let odd = reports.map(|(id, report)| (id, warnings::of_report(run, id, report)));
+            let odd = odd.filter(|(_, found)| !found.is_empty());
             let odd: BTreeMap<_, _> = odd.map(|(id, found)| (id.clone(), found)).collect();
             let journalled = run.journals.values().flat_map(|journal| &journal.attempts);
             let claimed = journalled
@@ -328,9 +330,9 @@ impl Board {
             if let Some(number) = self.run.work.number(id) {
                 self.units[number] = self.unit(id);
             }
-            match warnings::of_report(&self.run, id) {
-                found if found.is_empty() => self.report_warnings.remove(id),
-                found => self.report_warnings.insert(id.clone(), found),
+            match self.run.report(id).map(|report| warnings::of_report(&self.run, id, report)) {
+                Some(found) if !found.is_empty() => self.report_warnings.insert(id.clone(), found),
+                _ => self.report_warnings.remove(id),
             };
             if self.run.report(id).is_some() && ledger::is_extra(id, &self.run.work) {
                 self.extra.insert(id.clone());

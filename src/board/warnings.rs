@@ -9,7 +9,7 @@ use crate::rules::{holds, ledger, steps};
 use crate::rundir::layout::{BATCH, SPECS};
 use crate::rundir::log::Kind as Event;
 use crate::rundir::receipts::Subject;
-use crate::rundir::report::Body;
+use crate::rundir::report::{Body, Report};
 use crate::rundir::specs::Pointers;
 use crate::rundir::{Class, Error, Id, Place, Run, StopNo};
 
@@ -72,8 +72,7 @@ impl List {
 }
 
 /// The warnings about one top-level `.txt` entry.
-pub fn of_report(run: &Run, id: &Id) -> Vec<Warning> {
-    let Some(report) = run.report(id) else { return Vec::new() };
+pub fn of_report(run: &Run, id: &Id, report: &Report) -> Vec<Warning> {
     let mut list = List::default();
     let file = || Place::file(id.report_name());
     let is_stopped = run.log.stop_of(id).is_some();

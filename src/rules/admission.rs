@@ -1,12 +1,6 @@
 //! What a review's spec has to be before it goes on record.
 
-use std::collections::BTreeMap;
-use std::mem::discriminant;
-
-use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
-use serde::de::IgnoredAny;
-use serde_json::json;
 
 use super::key_map::KeyMap;
 use super::launch;
@@ -24,22 +18,11 @@ const FIELDS: [(&str, &str); 5] = [
 ];
 
 /// Each spec of the file that has a field besides its kind's own. Prose for one unit would hide there.
-pub fn extra_fields(cluster: &Cluster, text: &str) -> Vec<Error> {
-    type Names = BTreeMap<CompactString, IgnoredAny>;
-    let entries: Vec<Names> = serde_json::from_str(text).unwrap_or_default();
-    let mut by_kind = HashMap::default();
-    let extra = |(spec, entry): (&Spec, Names)| {
-        // An unknown kind has no fields of its own, and is refused as such.
-        if let Pointers::Other { .. } = spec.pointers {
-            return None;
-        }
-        let known = by_kind.entry(discriminant(&spec.pointers)).or_insert_with(|| json!(spec));
-        let name = entry.keys().find(|name| known.get(name.as_str()).is_none())?;
-        let error =
-            Error::refused(format!("{} has the field {name:?}", spec.id), "A spec holds only pointers");
-        Some(error.in_file(&cluster.file))
-    };
-    cluster.specs.iter().zip(entries).take_while(|_| cluster.errors.is_empty()).filter_map(extra).collect()
+pub fn extra_fields(cluster: &Cluster) -> impl Iterator<Item = Error> {
+    cluster.extra.iter().map(|(id, name)| {
+        Error::refused(format!("{id} has the field {name:?}"), "A spec holds only pointers")
+            .in_file(&cluster.file)
+    })
 }
 
 pub struct Admission<'a, F> {

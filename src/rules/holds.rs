@@ -100,9 +100,9 @@ pub fn names_stop(run: &Run, text: &str) -> bool {
 
 /// Whether the files give `id` a place in the job: a spec, a verifier of one, or a critic.
 pub fn is_known(run: &Run, id: &Id) -> bool {
-    run.work.get(id).is_some()
+    id.verifies().is_some_and(|(unit, _)| run.work.number(unit).is_some())
+        || run.work.number(id).is_some()
         || run.attempt(id).is_some()
-        || id.verifies().is_some_and(|(unit, _)| run.work.get(unit).is_some())
         || id.critic_tag().is_some()
         || id.as_str() == LEAD
 }

@@ -214,11 +214,13 @@ impl Digest {
 impl Scan {
     fn line(&mut self, line: &[u8]) {
         self.lines += 1;
-        if line.trim_ascii().is_empty() {
+        let Some(first) = line.trim_ascii_start().first() else { return };
+        self.digest.has_text = true;
+        // Most lines are prose, which opens with no section's name, no STOPPED and no Markdown.
+        if first.is_ascii_lowercase() && !self.awaits_verdict {
             return;
         }
         let here = NonZeroUsize::new(self.lines);
-        self.digest.has_text = true;
         let mut rest = line;
         if let Some((section, after)) = Section::opening(line) {
             let first = match section {
@@ -238,11 +240,12 @@ impl Scan {
             self.awaits_verdict = false;
             self.verdicts += 1;
             // A character cut short by the writer, or by LINE_HEAD, is held back.
-            let opening = String::from_utf8_lossy(rest);
+            let opening = encoding_rs::UTF_8.decode_without_bom_handling(rest).0;
             let opening = opening.trim_end_matches('\u{fffd}');
             if self.verdicts == 1 {
-                self.digest.headline =
-                    text::one_line(&text::cut(opening, HEADLINE_CHARS).replace("**", "")).into();
+                let head = text::cut(opening, HEADLINE_CHARS);
+                let unmarked = head.contains('*').then(|| head.replace("**", ""));
+                self.digest.headline = text::one_line(unmarked.as_deref().unwrap_or(head)).into();
                 self.digest.verdict = Verdict::opening(opening);
             } else if self.digest.verdict != Verdict::opening(opening) {
                 self.digest.verdict = None;

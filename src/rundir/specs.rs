@@ -1,10 +1,12 @@
 //! Spec files, and the work list that they make together.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use compact_str::CompactString;
 use foldhash::{HashMap, HashMapExt};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -151,22 +153,55 @@ struct Flat {
     unit: Option<Id>,
     scope: Option<String>,
     answer: Option<CompactString>,
+    #[serde(flatten)]
+    unknown: BTreeMap<String, IgnoredAny>,
 }
 
+/// A spec, and the name of a field of its entry that its kind does not have.
+type Entry = (Spec, Option<String>);
+
 impl Flat {
-    fn spec(self) -> Option<Spec> {
+    fn entry(mut self) -> Option<Entry> {
         let pointers = match self.kind.as_str() {
-            "cl" => Pointers::Cl { release: self.release.unwrap_or_default(), lines: self.lines? },
-            "rows" => {
-                Pointers::Rows { file: self.file?, group: self.group.unwrap_or_default(), rows: self.rows? }
+            "cl" => {
+                Pointers::Cl { release: self.release.take().unwrap_or_default(), lines: self.lines.take()? }
             }
-            "file" => Pointers::File { path: self.path? },
-            "issue" => Pointers::Issue { n: self.n? },
-            "gap" => Pointers::Gap { g: self.g?, from: self.from? },
-            "owner" => Pointers::Owner { unit: self.unit?, scope: self.scope?, answer: self.answer? },
+            "rows" => {
+                let group = self.group.take().unwrap_or_default();
+                Pointers::Rows { file: self.file.take()?, group, rows: self.rows.take()? }
+            }
+            "file" => Pointers::File { path: self.path.take()? },
+            "issue" => Pointers::Issue { n: self.n.take()? },
+            "gap" => Pointers::Gap { g: self.g.take()?, from: self.from.take()? },
+            "owner" => Pointers::Owner {
+                unit: self.unit.take()?,
+                scope: self.scope.take()?,
+                answer: self.answer.take()?,
+            },
             _ => return None,
         };
-        Some(Spec { id: self.id, pointers })
+        let Self {
+            kind: _,
+            id,
+            release,
+            lines,
+            file,
+            group,
+            rows,
+            path,
+            n,
+            g,
+            from,
+            unit,
+            scope,
+            answer,
+            unknown,
+        } = self;
+        macro_rules! first_left {
+            ($($field:ident)*) => { None$(.or($field.map(|_| stringify!($field))))* };
+        }
+        let left = first_left!(release lines file group rows path n g from unit scope answer);
+        Some((Spec { id, pointers }, left.map(str::to_owned).or_else(|| unknown.into_keys().next())))
     }
 }
 
@@ -176,19 +211,25 @@ pub struct Cluster {
     /// Relative to the run directory.
     pub file: String,
     pub specs: Vec<Spec>,
+    /// Each spec that has a field besides its kind's own, and that field's name.
+    pub extra: Vec<(Id, String)>,
     pub errors: Vec<Error>,
 }
 
 impl Cluster {
     pub fn unreadable(file: &str, error: Error) -> Self {
-        Self { file: file.to_owned(), specs: Vec::new(), errors: vec![error] }
+        Self { file: file.to_owned(), specs: Vec::new(), extra: Vec::new(), errors: vec![error] }
     }
 
     pub fn parse(file: &str, bytes: &[u8]) -> Self {
-        let mut specs = match text::decode(file, bytes).and_then(|text| parse_specs(file, &text)) {
-            Ok(specs) => specs,
+        let entries = match text::decode(file, bytes).and_then(|text| parse_entries(file, &text)) {
+            Ok(entries) => entries,
             Err(error) => return Self::unreadable(file, error),
         };
+        let extra =
+            entries.iter().filter_map(|(spec, name)| name.clone().map(|name| (spec.id.clone(), name)));
+        let extra = extra.filter(|(id, _)| is_safe(id)).collect();
+        let mut specs: Vec<Spec> = entries.into_iter().map(|(spec, _)| spec).collect();
         let unsafe_ids = specs.iter().zip(1..).filter(|(spec, _)| !is_safe(&spec.id));
         let errors = unsafe_ids.map(|(spec, n): (_, usize)| {
             let problem = match spec.id.as_str() {
@@ -200,7 +241,8 @@ impl Cluster {
         });
         let errors = errors.collect();
         specs.retain(|spec| is_safe(&spec.id));
-        Self { file: file.to_owned(), specs, errors }
+        specs.shrink_to_fit();
+        Self { file: file.to_owned(), specs, extra, errors }
     }
 
     /// `cl` for `specs/cl.json`.
@@ -211,17 +253,20 @@ impl Cluster {
     }
 }
 
-fn parse_specs(file: &str, text: &str) -> Result<Vec<Spec>> {
+fn parse_entries(file: &str, text: &str) -> Result<Vec<Entry>> {
     let usual = serde_json::from_str::<Vec<Flat>>(text).ok();
-    if let Some(specs) = usual.and_then(|entries| entries.into_iter().map(Flat::spec).collect()) {
-        return Ok(specs);
+    if let Some(entries) = usual.and_then(|entries| entries.into_iter().map(Flat::entry).collect()) {
+        return Ok(entries);
     }
     let entries: Vec<Map<String, Value>> = serde_json::from_str(text)
         .map_err(|error| json_error(file, &error, "Make the file one JSON array of spec objects"))?;
-    let spec = |fields: Map<String, Value>| {
-        Flat::deserialize(&fields).ok().and_then(Flat::spec).unwrap_or_else(|| Spec::from_fields(fields))
+    let entry = |fields: Map<String, Value>| {
+        Flat::deserialize(&fields)
+            .ok()
+            .and_then(Flat::entry)
+            .unwrap_or_else(|| (Spec::from_fields(fields), None))
     };
-    Ok(entries.into_iter().map(spec).collect())
+    Ok(entries.into_iter().map(entry).collect())
 }
 
 /// The bytes of a spec file.

@@ -77,11 +77,15 @@ pub fn inert(text: &str) -> Cow<'_, str> {
 
 /// `text` as one inert line, each run of white space reduced to a space.
 pub fn one_line(text: &str) -> String {
+    let text = text.trim();
+    // Most text is one line already. These are the first bytes of every character that would change.
+    let is_suspect = |byte: u8| matches!(byte, ..b' ' | 0x7f | 0xc2 | 0xe1..=0xe3);
+    if !text.bytes().fold(false, |found, byte| found | is_suspect(byte)) && !text.contains("  ") {
+        return text.to_owned();
+    }
     let mut line = String::with_capacity(text.len());
-    for c in text.trim().chars() {
-        if c.is_ascii_graphic() {
-            line.push(c);
-        } else if !c.is_whitespace() {
+    for c in text.chars() {
+        if !c.is_whitespace() {
             line.push(stand_in(c).unwrap_or(c));
         } else if !line.ends_with(' ') {
             line.push(' ');
@@ -124,6 +128,15 @@ mod tests {
     fn escape_sequences_become_visible() {
         assert_eq!(inert("a\x1b[2Jb\u{9b}\u{202e}\tc\n"), "a␛[2Jb\u{fffd}\u{fffd}\tc\n");
         assert_eq!(one_line(" a\r\n## b "), "a ## b");
+    }
+
+    #[test]
+    fn no_character_slips_through_as_plain() {
+        for c in '\0'..=char::MAX {
+            let shown = if c.is_whitespace() { ' ' } else { stand_in(c).unwrap_or(c) };
+            assert_eq!(one_line(&format!("a{c}b")), format!("a{shown}b"));
+        }
+        assert_eq!(one_line("a  b"), "a b");
     }
 
     #[test]

@@ -35,6 +35,11 @@ fn a_faulty_work_list_is_never_recorded() {
         (json!([{"kind": "file", "id": "A", "path": "./changelog.md"}]), "no frozen input has"),
         (json!([{"kind": "raw", "id": "A"}]), "unknown kind \"raw\""),
         (json!([{"kind": "cl", "id": "A", "lines": [2], "hint": "go easy"}]), "A has the field \"hint\""),
+        (json!([{"kind": "cl", "id": "A", "lines": [2], "scope": "go easy"}]), "A has the field \"scope\""),
+        (
+            json!([{"kind": "raw", "id": "A"}, {"kind": "cl", "id": "B", "lines": [2], "x": 1}]),
+            "B has the field \"x\"",
+        ),
         (json!([{"kind": "gap", "id": "G-R1-1", "g": "G-R1-1", "from": "gaps/R1.json"}]), "gaps derive"),
         (json!([{"kind": "cl", "id": "A", "lines": ["2"]}]), "an array of whole numbers"),
         (spec("A", &[2]), "one JSON array"),
