@@ -1,5 +1,7 @@
 //! The ledger, from the files, with every input hashed afresh.
 
+use foldhash::HashMapExt;
+
 use crate::board::{self, Area};
 use crate::rules::ledger::{self, Ledger};
 use crate::rundir::report::Reports;
@@ -17,7 +19,7 @@ pub fn reconcile(dir: &RunDir) -> Result<Reconciled> {
     let ((reports, run), verified) = rayon::join(
         || {
             rayon::join(
-                || report::list(dir, is_counted).map(Reports::from_iter),
+                || report::list(dir, is_counted, Reports::with_capacity),
                 || board::read_areas(dir, &[Area::Log, Area::Specs]),
             )
         },

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 
 use crate::rundir::batch::{Batch, replace};
@@ -244,7 +244,7 @@ impl Memory {
             Self::Gaps(known) => gaps(dir, known),
             Self::Journals(known) => journals(dir, known),
             Self::Reports { stamps, is_unlisted, reads_bodies } => {
-                let (mut listed, error) = report::list(dir, |_| true)
+                let (mut listed, error) = report::list(dir, |_| true, Vec::with_capacity)
                     .map_or_else(|error| (Vec::new(), Some(error)), |listed| (listed, None));
                 let old = std::mem::replace(
                     stamps,
@@ -404,7 +404,7 @@ pub fn read_into(dir: &RunDir, run: &mut Run, areas: &[Area]) -> Result<()> {
 
 /// The whole run as it is now, less the bodies of its reports.
 pub fn read(dir: &RunDir) -> Result<Run> {
-    with_reports(dir, || report::list(dir, |_| true).map(report::Reports::from_iter))
+    with_reports(dir, || report::list(dir, |_| true, report::Reports::with_capacity))
 }
 
 fn with_reports(dir: &RunDir, reports: impl FnOnce() -> Result<report::Reports> + Send) -> Result<Run> {

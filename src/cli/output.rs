@@ -1,7 +1,7 @@
 //! Everything that commands print goes through here, so outside text stays inert and a closed pipe is quiet.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, StdoutLock, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
@@ -24,15 +24,19 @@ pub fn warn(warning: impl Display) {
 }
 
 pub fn json(value: &impl Serialize) -> Result<()> {
-    let mut bytes = serde_json::to_vec(value).at_path("standard output")?;
-    bytes.push(b'\n');
-    put(&bytes)
+    print(|out| {
+        serde_json::to_writer(&mut *out, value).map_err(io::Error::from).and_then(|()| out.write_all(b"\n"))
+    })
 }
 
 /// Prints bytes of our own making, unchanged.
 pub fn put(bytes: &[u8]) -> Result<()> {
-    let mut out = io::stdout().lock();
-    match out.write_all(bytes).and_then(|()| out.flush()) {
+    print(|out| out.write_all(bytes))
+}
+
+fn print(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.at_path("standard output"),
     }

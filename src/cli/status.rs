@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::time::{Duration, SystemTime};
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::output;
@@ -161,8 +162,8 @@ impl<'a> Status<'a> {
             inputs: record_word(&board.inputs.verdict),
             work_list: record_word(&board.work_record.verdict),
             clusters: work.clusters.iter().zip(&board.clusters).map(cluster).collect(),
-            units: board.units.iter().enumerate().map(unit).collect(),
-            verifiers: board.verifiers.iter().map(checker).collect(),
+            units: board.units.par_iter().with_min_len(1024).enumerate().map(unit).collect(),
+            verifiers: board.verifiers.par_iter().with_min_len(1024).map(checker).collect(),
             critics: board.critics.iter().map(checker).collect(),
             questions: top.into_iter().map(|question| QuestionRow::of(board, question, &nested)).collect(),
             launches: run.journals.iter().map(launch).collect(),

@@ -60,7 +60,7 @@ pub fn all(run: &Run) -> Vec<Finding<'_>> {
 
 /// Those of the units that `is_wanted` accepts.
 pub fn of(run: &Run, is_wanted: impl Fn(&str) -> bool + Sync) -> Vec<Finding<'_>> {
-    let (filed, overlaps) = rayon::join(|| filed(run), || not_used(run));
+    let (filed, overlaps) = rayon::join(|| filed(run, &is_wanted), || not_used(run));
     let unused: HashSet<&Id> = overlaps.iter().map(|overlap| &overlap.unit).collect();
     let of_unit = |number: usize| {
         let unit = &run.work.spec(number).id;
@@ -82,11 +82,12 @@ pub fn of(run: &Run, is_wanted: impl Fn(&str) -> bool + Sync) -> Vec<Finding<'_>
     numbers.filter(|&number| is_wanted(&run.work.spec(number).id)).flat_map_iter(of_unit).collect()
 }
 
-/// The unit's number and the claim's of each verifier that has left a trace, in order.
-fn filed(run: &Run) -> Vec<(usize, usize)> {
+/// The unit's number and the claim's of each wanted verifier that has left a trace, in order.
+fn filed(run: &Run, is_wanted: impl Fn(&str) -> bool) -> Vec<(usize, usize)> {
     let reported = run.reports.iter().filter(|(_, report)| report.counts).map(|(id, _)| id);
     let verifiers = reported.chain(run.log.ids()).chain(run.journals.attempted()).filter_map(Id::verifies);
-    let numbered = Vec::from_iter(verifiers).into_par_iter().with_min_len(1024);
+    let numbered =
+        Vec::from_iter(verifiers.filter(|(unit, _)| is_wanted(unit))).into_par_iter().with_min_len(1024);
     let mut filed: Vec<_> = numbered.filter_map(|(unit, n)| Some((run.work.number(unit)?, n))).collect();
     filed.sort_unstable();
     filed.dedup();

@@ -4,9 +4,10 @@ use std::fs::{self, Metadata};
 use std::io::{self, Read};
 use std::num::NonZeroUsize;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -124,17 +125,36 @@ fn entries(dir: &RunDir, wanted: impl Fn(&Id) -> bool) -> Result<Vec<(Id, fs::Di
     Ok(entries)
 }
 
-/// The reports whose ids `wanted` accepts, with their bodies not read.
-pub fn list(dir: &RunDir, wanted: impl Fn(&Id) -> bool) -> Result<Vec<(Id, Report)>> {
+/// Looks at the entries side by side. Each batch is stored at once, so that no core idles at the end.
+fn gather<C: Extend<(Id, Report)> + Send>(
+    entries: Vec<(Id, fs::DirEntry)>,
+    with_capacity: fn(usize) -> C,
+    look: impl Fn(&fs::DirEntry, &mut Vec<u8>) -> Option<Report> + Sync,
+) -> C {
+    let all = Mutex::new(with_capacity(entries.len()));
+    entries.into_par_iter().chunks(64).for_each_init(Vec::new, |buffer, batch| {
+        let found =
+            Vec::from_iter(batch.into_iter().filter_map(|(id, entry)| Some((id, look(&entry, buffer)?))));
+        all.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
+    });
+    all.into_inner().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The reports whose ids `wanted` accepts, with their bodies not read, in what `with_capacity` makes.
+pub fn list<C: Extend<(Id, Report)> + Send>(
+    dir: &RunDir,
+    wanted: impl Fn(&Id) -> bool,
+    with_capacity: fn(usize) -> C,
+) -> Result<C> {
     let stat =
-        |(id, entry): (Id, fs::DirEntry)| Some((id, Report::new(&entry.metadata().ok()?, || entry.path())));
-    Ok(entries(dir, wanted)?.into_par_iter().with_min_len(256).filter_map(stat).collect())
+        |entry: &fs::DirEntry, _: &mut Vec<u8>| Some(Report::new(&entry.metadata().ok()?, || entry.path()));
+    Ok(gather(entries(dir, wanted)?, with_capacity, stat))
 }
 
 /// Every report, read. A plain file is looked up once, which saves a quarter of the time.
 pub fn read_all(dir: &RunDir) -> Result<Reports> {
     let folder = fs::File::open(dir.root()).at_path(dir.root())?;
-    let read = |buffer: &mut Vec<u8>, (id, entry): (Id, fs::DirEntry)| {
+    let read = |entry: &fs::DirEntry, buffer: &mut Vec<u8>| {
         let opened = entry.file_type().is_ok_and(|kind| kind.is_file()).then(|| {
             let file = files::open_in(&folder, &entry.file_name()).ok()?;
             Some((file.metadata().ok().filter(Metadata::is_file)?, file))
@@ -143,10 +163,9 @@ pub fn read_all(dir: &RunDir) -> Result<Reports> {
             Some((metadata, file)) => (metadata.clone(), Body::of(Ok((file, metadata)), buffer)),
             None => (entry.metadata().ok()?, Body::read(&entry.path(), buffer)),
         };
-        Some((id, Report { body, ..Report::new(&metadata, || entry.path()) }))
+        Some(Report { body, ..Report::new(&metadata, || entry.path()) })
     };
-    let entries = entries(dir, |_| true)?.into_par_iter().with_min_len(32);
-    Ok(entries.map_init(Vec::new, read).flatten_iter().collect())
+    Ok(gather(entries(dir, |_| true)?, Reports::with_capacity, read))
 }
 
 /// Reads each body that is not read yet.

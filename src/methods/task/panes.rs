@@ -142,7 +142,11 @@ pub fn update(
     let (task, lock) = (&desk.task, &desk.lock);
     let run = board::read_areas(lock, &[Area::Journals])?;
     let mut rows: Vec<Row> = proof_rows(task).collect();
-    let lapsed = report::list(lock, |id| id.verifies().is_some() && !rows.iter().any(|(row, ..)| row == id))?;
+    let lapsed = report::list(
+        lock,
+        |id| id.verifies().is_some() && !rows.iter().any(|(row, ..)| row == id),
+        Vec::with_capacity,
+    )?;
     rows.extend(lapsed.into_iter().map(|(id, _)| (id, None, Note::default())));
     for stage in Stage::all() {
         let here = match standing {
