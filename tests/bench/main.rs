@@ -23,12 +23,27 @@ use std::time::Instant;
 use runs::Shape;
 use support::Scratch;
 
+/// The parts that make their own inputs.
+const ALONE: [(&str, fn()); 5] = [
+    ("methods", methods::each),
+    ("churn", screen::churn),
+    ("pager", screen::pager),
+    ("launch", launching::launch),
+    ("freeze", launching::freeze),
+];
+
 fn main() {
     let words: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let (shapes, parts): (Vec<_>, Vec<_>) =
         words.iter().partition(|word| Shape::ALL.iter().any(|(name, _)| name == word));
     let is_in = |named: &[&String], word: &str| named.is_empty() || named.iter().any(|named| *named == word);
     let wants = |part: &str| is_in(&parts, part);
+    let known = Vec::from_iter(["commands", "screen"].into_iter().chain(ALONE.map(|(part, _)| part)));
+    if let Some(word) = parts.iter().find(|word| !known.contains(&word.as_str())) {
+        let columns = Shape::ALL.map(|(name, _)| name);
+        eprintln!("{word} is no part ({}) and no column ({})", known.join(" "), columns.join(" "));
+        std::process::exit(2);
+    }
     let (mut commands, mut screens) = (Vec::new(), Vec::new());
     for (name, shape) in Shape::ALL {
         if is_in(&shapes, name) && (wants("commands") || wants("screen")) {
@@ -41,14 +56,7 @@ fn main() {
     }
     table("command, ms", &commands);
     table("dashboard", &screens);
-    let alone: [(&str, fn()); 5] = [
-        ("methods", methods::each),
-        ("churn", screen::churn),
-        ("pager", screen::pager),
-        ("launch", launching::launch),
-        ("freeze", launching::freeze),
-    ];
-    alone.iter().filter(|(part, _)| wants(part)).for_each(|(_, time)| time());
+    ALONE.iter().filter(|(part, _)| wants(part)).for_each(|(_, time)| time());
 }
 
 /// The samples of each row, in the order in which the rows were first measured.
