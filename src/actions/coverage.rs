@@ -67,7 +67,13 @@ pub fn statement(board: &Board) -> String {
     let with_line = |found: Finding| (found.verdict, finding(&found));
     let (parts, mut found): (Vec<_>, Vec<_>) = rayon::join(
         || parts.par_iter().with_max_len(1).map(|part| part(board)).collect(),
-        || findings::all(&board.run).into_par_iter().with_min_len(512).map(with_line).collect(),
+        || {
+            findings::of(&board.run, &board.verifiers)
+                .into_par_iter()
+                .with_min_len(512)
+                .map(with_line)
+                .collect()
+        },
     );
     let [opening, stopped, held, unaccounted, not_used, checkers, corrections, left_open, gaps] =
         parts.try_into().unwrap_or_default();

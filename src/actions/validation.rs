@@ -192,7 +192,7 @@ fn prompts(board: &Board, item: &mut Item) -> Result<()> {
 fn checkers(board: &Board, item: &mut Item) -> Result<()> {
     let run = &board.run;
     let is_accounted = |id: &Id| run.report(id).is_some() || run.log.of(id).next().is_some();
-    for finding in findings::all(run).iter().filter(|finding| finding.is_awaited(run)) {
+    for finding in findings::of(run, &board.verifiers).iter().filter(|finding| finding.is_awaited(run)) {
         let id = &finding.verifier;
         item.fault(
             Place::file(id.report_name()),

@@ -169,6 +169,7 @@ impl Board {
         let mut applied = Applied::default();
         let is_first = !std::mem::replace(&mut self.has_bodies, true);
         let (mut asks_anew, mut has_new_work) = (false, is_first);
+        let mut journalled = Vec::new();
         for update in updates {
             match &update {
                 Update::Reports(reports) => {
@@ -176,7 +177,7 @@ impl Board {
                     self.tell_of_reports(reports, is_first);
                 }
                 Update::Journal { records, .. } => {
-                    applied.ids.extend(records.iter().flatten().flat_map(ids_of))
+                    journalled.extend(records.iter().flatten().flat_map(ids_of))
                 }
                 Update::Log(log) => {
                     // Whatever either log names may have changed state, its verifiers with it.
@@ -203,9 +204,13 @@ impl Board {
             self.take(update);
         }
         let before = (asks_anew || has_new_work).then(|| std::mem::take(&mut self.questions));
+        applied.ids.extend_from_slice(&journalled);
         if has_new_work {
             self.derive_all();
         } else {
+            // A unit that runs again takes back the claims that it made before.
+            let units = journalled.iter().filter_map(|id| self.run.work.number(id));
+            applied.ids.extend(units.flat_map(|number| self.verifiers_of(number..number + 1)).cloned());
             self.derive_ids(&applied.ids);
             if asks_anew {
                 self.derive_questions();
@@ -290,17 +295,10 @@ impl Board {
             let odd = reports.map(|(id, report)| (id, warnings::of_report(run, id, report)));
             let odd = odd.filter(|(_, found)| !found.is_empty());
             let odd: BTreeMap<_, _> = odd.map(|(id, found)| (id.clone(), found)).collect();
-            let journalled = run.journals.values().flat_map(|journal| &journal.attempts);
-            let claimed = journalled
-                .clone()
-                .flat_map(|(id, attempt)| (1..=attempt.claims().count()).map(move |n| Id::verifier(id, n)));
-            let named = run.reports.keys().chain(run.log.ids()).chain(journalled.map(|(id, _)| id));
-            let checkers: Vec<Id> =
-                named.filter(|id| id.class() != Class::Unit).cloned().chain(claimed).collect();
-            (units, odd, checkers)
+            (units, odd, Vec::from_iter(states::named_checkers(run)))
         };
         let ((warnings, questions), (units, odd, checkers)) = rayon::join(of_questions, of_ids);
-        let checkers = checkers.into_par_iter().with_min_len(1024).filter(|id| self.is_checker(id));
+        let checkers = checkers.into_par_iter().with_min_len(1024).filter(|id| states::is_checker(run, id));
         let (mut verifiers, mut critics): (Vec<_>, Vec<_>) =
             checkers.partition(|id| id.class() == Class::Verifier);
         verifiers.par_sort_by_cached_key(|id| (self.verifier_rank(id), id.clone()));
@@ -314,15 +312,8 @@ impl Board {
         self.tally();
     }
 
-    fn is_checker(&self, id: &Id) -> bool {
-        let run = &self.run;
-        let is_there =
-            run.report(id).is_some() || run.log.of(id).next().is_some() || run.attempt(id).is_some();
-        (is_there || states::claim(run, id).is_some()) && run.work.get(id).is_none()
-    }
-
     fn verifier_rank(&self, id: &Id) -> (usize, usize) {
-        id.verifies().and_then(|(unit, n)| Some((self.run.work.number(unit)?, n))).unwrap_or((usize::MAX, 0))
+        states::claim_number(&self.run, id).unwrap_or((usize::MAX, 0))
     }
 
     fn derive_ids(&mut self, ids: &[Id]) {
@@ -347,7 +338,7 @@ impl Board {
                 }
                 Class::Critic => self.critics.binary_search_by(|other| ids::natural(other, id)),
             };
-            let is_checker = self.is_checker(id);
+            let is_checker = states::is_checker(&self.run, id);
             let list = if id.class() == Class::Verifier { &mut self.verifiers } else { &mut self.critics };
             match found {
                 Err(at) if is_checker => list.insert(at, id.clone()),

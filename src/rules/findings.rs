@@ -53,24 +53,23 @@ pub fn not_used(run: &Run) -> Vec<holds::Overlap> {
     overlaps
 }
 
-/// In work list order. Needs the bodies of the reports.
-pub fn all(run: &Run) -> Vec<Finding<'_>> {
-    of(run, |_| true)
-}
-
-/// Those of the units that `is_wanted` accepts.
-pub fn of(run: &Run, is_wanted: impl Fn(&str) -> bool + Sync) -> Vec<Finding<'_>> {
-    let (filed, overlaps) = rayon::join(|| filed(run, &is_wanted), || not_used(run));
+/// One for each of `verifiers` that stands for a claim, in work list order. Needs the bodies of the reports.
+///
+/// Where a unit's summary is saved, only the claims in it count.
+pub fn of<'a>(run: &'a Run, verifiers: &[Id]) -> Vec<Finding<'a>> {
+    let numbered = || {
+        let numbered = verifiers.par_iter().with_min_len(1024).filter_map(|id| states::claim_number(run, id));
+        let mut numbered: Vec<_> = numbered.collect();
+        numbered.sort_unstable();
+        numbered.dedup();
+        numbered
+    };
+    let (numbered, overlaps) = rayon::join(numbered, || not_used(run));
     let unused: HashSet<&Id> = overlaps.iter().map(|overlap| &overlap.unit).collect();
-    let of_unit = |number: usize| {
+    let finding = |(number, n): (usize, usize)| {
         let unit = &run.work.spec(number).id;
-        let (saved, filed) = match run.attempt(unit).and_then(|(_, attempt)| attempt.summary()) {
-            Some(summary) => (summary.claims().len(), &[][..]),
-            None => (0, &filed[filed.partition_point(|&(other, _)| other < number)..]),
-        };
-        let filed = filed.iter().take_while(move |&&(other, _)| other == number).map(|&(_, n)| n);
-        let unused = &unused;
-        (1..=saved).chain(filed).map(move |n| {
+        let saved = run.attempt(unit).and_then(|(_, attempt)| attempt.summary());
+        saved.is_none_or(|summary| (1..=summary.claims().len()).contains(&n)).then(|| {
             let verifier = Id::verifier(unit, n);
             let ((state, place), claim) = (states::checker(run, &verifier), states::claim(run, &verifier));
             let is_used = states::is_usable(run, unit, states::unit(run, unit)) && !unused.contains(unit);
@@ -78,18 +77,5 @@ pub fn of(run: &Run, is_wanted: impl Fn(&str) -> bool + Sync) -> Vec<Finding<'_>
             Finding { unit, verifier, claim, severity, verdict, state, place, is_used }
         })
     };
-    let numbers = (0..run.work.len()).into_par_iter().with_min_len(512);
-    numbers.filter(|&number| is_wanted(&run.work.spec(number).id)).flat_map_iter(of_unit).collect()
-}
-
-/// The unit's number and the claim's of each wanted verifier that has left a trace, in order.
-fn filed(run: &Run, is_wanted: impl Fn(&str) -> bool) -> Vec<(usize, usize)> {
-    let reported = run.reports.iter().filter(|(_, report)| report.counts).map(|(id, _)| id);
-    let verifiers = reported.chain(run.log.ids()).chain(run.journals.attempted()).filter_map(Id::verifies);
-    let numbered =
-        Vec::from_iter(verifiers.filter(|(unit, _)| is_wanted(unit))).into_par_iter().with_min_len(1024);
-    let mut filed: Vec<_> = numbered.filter_map(|(unit, n)| Some((run.work.number(unit)?, n))).collect();
-    filed.sort_unstable();
-    filed.dedup();
-    filed
+    numbered.into_par_iter().with_min_len(256).filter_map(finding).collect()
 }

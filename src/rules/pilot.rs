@@ -78,7 +78,10 @@ pub fn check(run: &Run, cluster: &Cluster, is_read: impl Fn(&Id) -> bool) -> Che
         checked.faults.insert(0, of_cluster(problem, format!("Launch {} alone first", cluster.name())));
     }
     let reported: foldhash::HashSet<&str> = whole.iter().map(|id| id.as_str()).collect();
-    let awaited = findings::of(run, |unit| reported.contains(unit))
+    let is_ours = |id: &Id| {
+        id.verifies().is_some_and(|(unit, _)| reported.contains(unit)) && states::is_checker(run, id)
+    };
+    let awaited = findings::of(run, &Vec::from_iter(states::named_checkers(run).filter(is_ours)))
         .into_iter()
         .filter(|finding| finding.is_awaited(run));
     let awaited = drafts::listing(awaited.map(|finding| finding.verifier));

@@ -198,6 +198,27 @@ pub fn claim<'a>(run: &'a Run, verifier: &Id) -> Option<&'a str> {
     })
 }
 
+/// The number of a verifier's unit, and of its claim.
+pub fn claim_number(run: &Run, verifier: &Id) -> Option<(usize, usize)> {
+    verifier.verifies().and_then(|(unit, n)| Some((run.work.number(unit)?, n)))
+}
+
+/// Every id that may pass [`is_checker`], in no order and with repeats.
+pub fn named_checkers(run: &Run) -> impl Iterator<Item = Id> {
+    let journalled = run.journals.values().flat_map(|journal| &journal.attempts);
+    let claimed = journalled
+        .clone()
+        .flat_map(|(id, attempt)| (1..=attempt.claims().count()).map(move |n| Id::verifier(id, n)));
+    let named = run.reports.keys().chain(run.log.ids()).chain(journalled.map(|(id, _)| id));
+    named.filter(|id| id.class() != Class::Unit).cloned().chain(claimed)
+}
+
+/// Whether the run has this verifier or critic: by a file, a log line, an attempt or a saved claim.
+pub fn is_checker(run: &Run, id: &Id) -> bool {
+    let is_there = run.report(id).is_some() || run.log.of(id).next().is_some() || run.attempt(id).is_some();
+    (is_there && run.work.get(id).is_none()) || claim(run, id).is_some()
+}
+
 /// The units whose reports a checker reads, where a journal has them.
 pub fn reads<'a>(run: &'a Run, checker: &str) -> Option<&'a [Id]> {
     Some(&run.attempt(checker)?.1.start.as_ref()?.reads)

@@ -84,7 +84,7 @@ fn findings(dashboard: &Dashboard, theme: &Theme) -> Vec<Item> {
     let rank = |word: &str, order: &[&str]| {
         order.iter().position(|known| known.eq_ignore_ascii_case(word)).unwrap_or(order.len())
     };
-    let mut all = findings::all(&dashboard.board.run);
+    let mut all = findings::of(&dashboard.board.run, &dashboard.board.verifiers);
     all.sort_by_cached_key(|finding| {
         let severity = rank(finding.severity.unwrap_or_default(), &["critical", "high", "medium", "low"]);
         (!finding.is_used, severity, rank(finding.verdict, &["CONFIRMED", "PARTLY", "unclear", "unverified"]))

@@ -41,7 +41,7 @@ impl Command {
                 output::json(&json!({
                     "ledger": board.total.ledger,
                     "is_claimable": coverage::claimable(&board).is_ok(),
-                    "findings": findings::all(&board.run),
+                    "findings": findings::of(&board.run, &board.verifiers),
                     "statement": coverage::statement(&board),
                 }))
             }

@@ -42,11 +42,6 @@ impl Journals {
         self.naming(id).filter_map(move |(tag, journal)| Some((tag, journal.attempts.get(id)?)))
     }
 
-    /// Each id that has an attempt, once for each launch.
-    pub fn attempted(&self) -> impl Iterator<Item = &Id> {
-        self.all.values().flat_map(|journal| journal.attempts.keys())
-    }
-
     /// Takes these in place of any that have their tags.
     pub fn extend(&mut self, journals: Vec<(Tag, Journal)>) {
         self.naming.reserve(journals.iter().map(|(_, journal)| journal.queued.len()).sum());

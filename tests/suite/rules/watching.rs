@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use tokio::sync::mpsc::Receiver;
 use unitboard::board::watch::{Mode, watch};
 use unitboard::board::{Area, Board, Update};
+use unitboard::rules::findings;
 use unitboard::rules::states::UnitState;
 use unitboard::rundir::layout::{BATCH, LOG};
 use unitboard::rundir::sums::Verdict;
@@ -122,4 +123,29 @@ fn the_first_look_raises_no_warning_that_a_journal_would_explain() {
     assert_eq!((warned(&board).len(), board.total.ledger.extra), (0, 1));
     board.apply(reader.go_live(), SystemTime::now());
     assert_eq!(warned(&board), ["this report belongs to no spec"]);
+}
+
+#[test]
+fn the_findings_follow_a_unit_that_runs_again() {
+    let run = Scratch::with_units(&["U1", "U2", "V-U2-1"]);
+    let (journal, usage) = ("runs/R1/journal.jsonl", r#"{"tokens":0}"#);
+    let ended = |id: &str, hour: u8, claims: &str| {
+        let outcome = format!(r#"{{"class":"result","summary":{{"non_benign":{claims}}}}}"#);
+        let at = format!("2026-01-01T0{hour}:00:00Z");
+        format!(r#"{{"event":"ended","id":"{id}","at":"{at}","usage":{usage},"outcome":{outcome}}}"#) + "\n"
+    };
+    run.write(journal, ended("U1", 1, r#"["a","b"]"#) + &ended("U2", 1, r#"["c"]"#));
+    let (mut board, mut reader) = Board::open(&run.dir());
+    board.apply(reader.go_live(), SystemTime::now());
+    let mut claims_after = |records: &str| {
+        run.append(journal, records);
+        board.apply(reader.refresh(&[Area::Journals]), SystemTime::now());
+        assert_eq!(board.verifiers, Board::load(&run.dir()).unwrap().verifiers);
+        String::from_iter(findings::of(&board.run, &board.verifiers).iter().map(|f| f.claim.unwrap_or("?")))
+    };
+    assert_eq!(claims_after(""), "abc", "a spec that takes a verifier's name hides no claim");
+    let started =
+        r#"{"event":"started","id":"U1","at":"2026-01-01T02:00:00Z","agent":"claude","role":"unit""#;
+    assert_eq!(claims_after(&format!("{started},\"attempt\":2,\"estimate\":{usage}}}\n")), "c");
+    assert_eq!(claims_after(&ended("U1", 3, r#"["d"]"#)), "dc");
 }
