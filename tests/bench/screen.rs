@@ -74,12 +74,12 @@ fn open(command: &mut Command, text: &str) -> (Terminal, f64) {
     (terminal, began.elapsed().as_secs_f64() * 1000.0)
 }
 
-/// The slowest key of the tour, from the press to the end of its frame.
+/// Each key of the tour, from the press to the end of its frame.
 ///
 /// Each is sent with Ctrl-L, whose clearing marks that frame even if the key changed nothing or the run did. An
 /// answer's keys go alone, or they would be taken for a paste.
-fn slowest_key(terminal: &mut Terminal) -> f64 {
-    let mut slowest = (0.0, "");
+fn tour(terminal: &mut Terminal) -> Vec<f64> {
+    let mut times = Vec::new();
     for (keys, shown) in TOUR {
         let (repaint, mark) = if ANSWERING.contains(shown) { ("", "") } else { ("\x0c", "\x1b[2J") };
         for key in *keys {
@@ -90,15 +90,29 @@ fn slowest_key(terminal: &mut Terminal) -> f64 {
             };
             let took =
                 milliseconds(|| _ = terminal.press(&format!("{key}{repaint}")).until("a frame", has_drawn));
-            slowest = if took > slowest.0 { (took, key) } else { slowest };
+            times.push(took);
             rest(terminal, 60);
         }
         terminal
             .sees(shown)
             .until("its work is done", |terminal| !terminal.text().contains("Reading the run"));
     }
-    eprintln!("the slowest key was {:?}", slowest.1);
-    slowest.0
+    times
+}
+
+/// The slowest key by its median over three tours, and the slowest single press.
+///
+/// A slow key is slow on every tour, while a pause of the whole machine falls on any press.
+fn slowest_key(terminal: &mut Terminal) -> [f64; 2] {
+    let tours = [(); 3].map(|()| tour(terminal));
+    let slowest = |of_presses: fn(Vec<f64>) -> f64| {
+        let keys = TOUR.iter().flat_map(|(keys, _)| *keys).enumerate();
+        let timed = keys.map(|(n, key)| (of_presses(tours.iter().map(|times| times[n]).collect()), key));
+        timed.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
+    };
+    let (typical, worst) = (slowest(median), slowest(|presses| presses.into_iter().fold(0.0, f64::max)));
+    eprintln!("the slowest key was {:?}, and the slowest press {:?}", typical.1, worst.1);
+    [typical.0, worst.0]
 }
 
 pub fn dashboard(shape: Shape, run: &Scratch) -> Column {
@@ -138,8 +152,9 @@ pub fn dashboard(shape: Shape, run: &Scratch) -> Column {
     column.add("file written to screen, ms", Some(write_to_screen));
     column.add("idle, % of a core", idle);
     column.add("heap, MB", heap);
-    column.add("slowest key, ms", Some(quiet_key));
-    column.add("slowest key while 500 reports a second arrive, ms", Some(busy_key));
+    column.add("slowest key, ms", Some(quiet_key[0]));
+    column.add("slowest key while 500 reports a second arrive, ms", Some(busy_key[0]));
+    column.add("slowest single press of either kind, ms", Some(quiet_key[1].max(busy_key[1])));
     column
 }
 
