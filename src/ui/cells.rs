@@ -118,6 +118,10 @@ fn lead(text: &str) -> usize {
 
 /// Breaks one line at spaces where it can, and anywhere where it must. The rows hold every byte, in order.
 pub fn rows(text: &str, cells: usize) -> Vec<Row> {
+    // No byte is drawn wider than a tab, so such a line fits unmeasured.
+    if text.len() <= cells / TAB.len() {
+        return vec![Row { bytes: 0..text.len(), indent: 0 }];
+    }
     let lead = lead(text);
     let hanging = width(&text[..lead]).min(cells / 2);
     let mut rows = Vec::new();
