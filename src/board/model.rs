@@ -90,6 +90,13 @@ pub struct Board {
     report_warnings: BTreeMap<Id, Vec<Warning>>,
 }
 
+/// The warnings that are not about one report or journal, and the questions.
+fn questions_of(run: &Run) -> (Vec<Warning>, Questions) {
+    let (questions, mut found) = rayon::join(|| Questions::of(run), || warnings::of_run(run));
+    found.extend(warnings::of_questions(run, &questions));
+    (found, questions)
+}
+
 impl Board {
     /// The run from its listing, which is enough for the ledger. Give the reader to [`super::watch::watch`].
     pub fn open(dir: &RunDir) -> (Self, Reader) {
@@ -217,7 +224,11 @@ impl Board {
             }
         }
         applied.is_broad |= before.is_some();
-        applied.new_questions = before.map(|before| self.tell_of_questions(&before, now)).unwrap_or_default();
+        if let Some(before) = before {
+            applied.new_questions = self.tell_of_questions(&before, now);
+            // Freeing thousands of questions would hold up the next key.
+            rayon::spawn(move || drop(before));
+        }
         applied
     }
 
@@ -277,16 +288,11 @@ impl Board {
 
     /// Joins the questions afresh. What one says of reports is otherwise only as new as the log and the batch.
     pub fn derive_questions(&mut self) {
-        self.questions = Questions::of(&self.run);
-        self.run_warnings = warnings::of_run(&self.run, &self.questions);
+        (self.run_warnings, self.questions) = questions_of(&self.run);
     }
 
     fn derive_all(&mut self) {
         let run = &self.run;
-        let of_questions = || {
-            let questions = Questions::of(run);
-            (warnings::of_run(run, &questions), questions)
-        };
         let of_ids = || {
             let numbers = (0..run.work.len()).into_par_iter().with_min_len(1024);
             let units: Vec<Unit> = numbers.map(|number| self.unit(&run.work.spec(number).id)).collect();
@@ -297,7 +303,7 @@ impl Board {
             let odd: BTreeMap<_, _> = odd.map(|(id, found)| (id.clone(), found)).collect();
             (units, odd, Vec::from_iter(states::named_checkers(run)))
         };
-        let ((warnings, questions), (units, odd, checkers)) = rayon::join(of_questions, of_ids);
+        let ((warnings, questions), (units, odd, checkers)) = rayon::join(|| questions_of(run), of_ids);
         let checkers = checkers.into_par_iter().with_min_len(1024).filter(|id| states::is_checker(run, id));
         let (mut verifiers, mut critics): (Vec<_>, Vec<_>) =
             checkers.partition(|id| id.class() == Class::Verifier);

@@ -136,8 +136,8 @@ pub fn half_written(id: &Id) -> Warning {
     )
 }
 
-/// The warnings about everything but the reports and the checksums.
-pub fn of_run(run: &Run, questions: &Questions) -> Vec<Warning> {
+/// The warnings about everything but the reports, the journals, the checksums and the questions.
+pub fn of_run(run: &Run) -> Vec<Warning> {
     let mut list = List::default();
     let unreadable = run.config_error.iter().chain(&run.log.errors).chain(run.work.errors());
     list.extend(Kind::Damaged, unreadable.chain(&run.batch.error).chain(&run.receipts.error));
@@ -146,7 +146,6 @@ pub fn of_run(run: &Run, questions: &Questions) -> Vec<Warning> {
     list.extend(Kind::DoubtfulAnswer, run.batch.notes.iter().chain(&run.receipts.notes));
     log(run, &mut list);
     specs(run, &mut list);
-    answers(run, questions, &mut list);
     list.0
 }
 
@@ -264,7 +263,8 @@ fn specs(run: &Run, list: &mut List) {
     }
 }
 
-fn answers(run: &Run, questions: &Questions, list: &mut List) {
+pub fn of_questions(run: &Run, questions: &Questions) -> Vec<Warning> {
+    let mut list = List::default();
     let answers = Answers::new(run);
     for receipt in answers.missing() {
         let problem = format!(
@@ -334,4 +334,5 @@ fn answers(run: &Run, questions: &Questions, list: &mut List) {
             );
         }
     }
+    list.0
 }

@@ -1,6 +1,6 @@
 //! The entry that unitboard writes for each pending decision, and shows until one is written.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
@@ -68,13 +68,13 @@ pub fn consequence(run: &Run, id: &Id) -> Option<String> {
 
 pub struct Drafter<'a> {
     run: &'a Run,
-    overlaps: OnceCell<Vec<Overlap>>,
-    held_under: OnceCell<HashMap<StopNo, Vec<&'a Id>>>,
+    overlaps: OnceLock<Vec<Overlap>>,
+    held_under: OnceLock<HashMap<StopNo, Vec<&'a Id>>>,
 }
 
 impl<'a> Drafter<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, overlaps: OnceCell::new(), held_under: OnceCell::new() }
+        Self { run, overlaps: OnceLock::new(), held_under: OnceLock::new() }
     }
 
     fn overlaps(&self, stop: StopNo) -> impl Iterator<Item = &Overlap> {

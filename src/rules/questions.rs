@@ -1,6 +1,7 @@
 //! The owner's questions: the batch's entries, joined by subject with what the log and the gaps imply.
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::drafts::Drafter;
@@ -140,7 +141,8 @@ struct Join<'a> {
 
 impl Questions {
     pub fn of(run: &Run) -> Self {
-        let subjects: Vec<_> = run.batch.entries.iter().map(|entry| subjects::of(entry, run)).collect();
+        let subjects: Vec<_> =
+            run.batch.entries.par_iter().with_min_len(256).map(|entry| subjects::of(entry, run)).collect();
         let apart = subjects.iter().flatten().filter(|subject| matches!(subject, Subject::GapsApart { .. }));
         let apart = apart.filter_map(Subject::gaps_tag).cloned().collect();
         let mut later: HashMap<&Subject, usize> = HashMap::default();
@@ -152,18 +154,21 @@ impl Questions {
             apart,
             questions: Self::default(),
         };
+        let (mut taken, mut named) = (HashSet::default(), Vec::new());
         for (entry, subject) in run.batch.entries.iter().zip(&subjects) {
             let unnumbered = || QuestionId::new(format!("Q-{}", &sums::hex_hash(&entry.title)[..6]));
-            let id =
-                join.unused(entry.id.clone().or(subject.as_ref().map(implied_id)).unwrap_or_else(unnumbered));
+            let id = entry.id.clone().or_else(|| subject.as_ref().map(implied_id)).unwrap_or_else(unnumbered);
+            let id = unused(id, |id| taken.insert(id.clone()));
             let later = subject.as_ref().and_then(|subject| later.get_mut(subject)).map_or(0, |count| {
                 *count -= 1;
                 *count
             });
             let subject = subject.clone().unwrap_or_else(|| Subject::Other { id: id.clone() });
-            let question = join.question(id, subject, entry, true, later);
-            join.questions.push(question);
+            named.push((id, subject, entry.as_ref(), later));
         }
+        let ask = |(id, subject, entry, later)| join.question(id, subject, entry, true, later);
+        let written: Vec<_> = named.into_par_iter().with_min_len(256).map(ask).collect();
+        written.into_iter().for_each(|question| join.questions.push(question));
         let topics = run.gaps.values().flat_map(|set| {
             set.topics()
                 .into_iter()
@@ -261,18 +266,18 @@ impl Questions {
     }
 }
 
-impl Join<'_> {
-    /// `id`, or `id#2` and so on where it is taken.
-    fn unused(&self, id: QuestionId) -> QuestionId {
-        let numbered = (2..).map(|n| QuestionId::new(format!("{id}#{n}")));
-        [id.clone()].into_iter().chain(numbered).find(|id| self.questions.get(id).is_none()).unwrap_or(id)
-    }
+/// `id`, or `id#2` and so on where it is taken.
+fn unused(id: QuestionId, is_free: impl FnMut(&QuestionId) -> bool) -> QuestionId {
+    let numbered = (2..).map(|n| QuestionId::new(format!("{id}#{n}")));
+    [id.clone()].into_iter().chain(numbered).find(is_free).unwrap_or(id)
+}
 
+impl Join<'_> {
     fn imply(&mut self, subject: Subject) {
         if self.questions.about(&subject).is_some() {
             return;
         }
-        let id = self.unused(implied_id(&subject));
+        let id = unused(implied_id(&subject), |id| self.questions.get(id).is_none());
         let gaps = gaps::asked_about(self.run, &subject, &self.apart, "");
         let entry = self.drafter.draft(&subject, &gaps).entry(&id);
         let mut question = self.question(id, subject, &entry, false, 0);
