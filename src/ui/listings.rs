@@ -1,16 +1,14 @@
 //! The items of each list screen.
 
-use std::fmt::Write;
 use std::time::SystemTime;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use rayon::prelude::*;
 
 use super::chrome::{brief, since};
 use super::dashboard::Dashboard;
 use super::look::{Look, gist};
-use super::menu::{Item, Menu, Target, Topic};
+use super::menu::{Item, Menu, Sketch, Target, Topic};
 use super::theme::{PLAIN, Theme};
 use crate::board::search::{Found, Pattern};
 use crate::board::warnings::{Kind, Warning};
@@ -18,6 +16,7 @@ use crate::board::{self, Area};
 use crate::methods::task::route;
 use crate::rules::findings::{self, Finding};
 use crate::rules::questions::Questions;
+use crate::rules::states;
 use crate::rundir::config::Method;
 use crate::rundir::{Error, Place, Result, RunDir, personal, text};
 
@@ -38,6 +37,7 @@ impl Item {
             note: String::new(),
             more: String::new(),
             target: place.map(Target::Place),
+            sketch: None,
         }
     }
 }
@@ -89,25 +89,34 @@ fn findings(dashboard: &Dashboard, theme: &Theme) -> Vec<Item> {
         let severity = rank(finding.severity.unwrap_or_default(), &["critical", "high", "medium", "low"]);
         (!finding.is_used, severity, rank(finding.verdict, &["CONFIRMED", "PARTLY", "unclear", "unverified"]))
     });
-    let item = |finding: Finding| {
-        let Finding { unit, verifier, verdict, .. } = &finding;
-        let label =
-            finding.severity.map_or_else(|| (*verdict).to_owned(), |severity| [severity, verdict].join(" "));
-        let style = if finding.is_used { Look::of_checker(finding.state, theme).style } else { theme.faint };
-        // A unit's report may make several claims, and nothing says which of them this verifier had.
-        let text = match finding.claim.ok_or_else(|| dashboard.headline(verifier)) {
-            Ok(claim) => gist(claim).to_owned(),
-            Err(opening) if *verdict == "unverified" || opening.is_empty() => ["A claim of ", unit].concat(),
-            Err(opening) => ["A claim of ", unit, ": ", opening].concat(),
-        };
-        let mut more = String::with_capacity(finding.claim.map_or(0, str::len) + 128);
-        more.extend(finding.claim.map_or([NO_SUMMARY, "", ""], |claim| ["In its summary: ", claim, "."]));
-        finding.place.iter().for_each(|place| _ = write!(more, " Its state is from {place}."));
-        let reported = if dashboard.board.run.report(verifier).is_some() { verifier } else { unit };
-        let note = [if finding.is_used { "" } else { "not used · " }, verifier].concat();
-        Item { note, more, ..Item::new(label, style, text, Some(Place::file(reported.report_name()))) }
+    let item = |Finding { unit, verifier, severity, verdict, state, place, is_used, .. }| {
+        let label = severity.map_or_else(|| verdict.to_owned(), |severity| [severity, verdict].join(" "));
+        let style = if is_used { Look::of_checker(state, theme).style } else { theme.faint };
+        let sketch = Some(Sketch { unit: unit.clone(), verifier, state, place, is_used });
+        Item { sketch, ..Item::new(label, style, "", None) }
     };
-    all.into_par_iter().with_min_len(512).map(item).collect()
+    all.into_iter().map(item).collect()
+}
+
+/// What gives a sketched finding its words, once.
+pub fn finisher(dashboard: Option<&Dashboard>) -> impl Fn(&mut Item) + Sync {
+    move |item| {
+        let (Some(dashboard), Some(sketch), None) = (dashboard, &item.sketch, &item.target) else { return };
+        let (Sketch { unit, verifier, .. }, run) = (sketch, &dashboard.board.run);
+        let (claim, is_unverified) =
+            (states::claim(run, verifier), sketch.state.claim_word() == "unverified");
+        // A unit's report may make several claims, and nothing says which of them this verifier had.
+        item.text = match claim.ok_or_else(|| dashboard.headline(verifier)) {
+            Ok(claim) => gist(claim).to_owned(),
+            Err(opening) if is_unverified || opening.is_empty() => format!("A claim of {unit}"),
+            Err(opening) => format!("A claim of {unit}: {opening}"),
+        };
+        item.more = claim.map_or_else(|| NO_SUMMARY.to_owned(), |claim| format!("In its summary: {claim}."));
+        item.more.extend(sketch.place.iter().map(|place| format!(" Its state is from {place}.")));
+        item.note = [if sketch.is_used { "" } else { "not used · " }, verifier].concat();
+        let reported = if run.report(verifier).is_some() { verifier } else { unit };
+        item.target = Some(Target::Place(Place::file(reported.report_name())));
+    }
 }
 
 pub fn hits(pattern: Pattern, found: &Found, theme: &Theme) -> Menu {

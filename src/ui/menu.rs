@@ -6,6 +6,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use rayon::prelude::*;
 
 use super::cells;
 use super::chrome::{frame, inside, padded, rule, split_bottom, split_top};
@@ -13,7 +14,8 @@ use super::filter::Filter;
 use super::list::{Cursor, ListRow};
 use super::theme::Theme;
 use crate::board::search::Pattern;
-use crate::rundir::{Place, text};
+use crate::rules::states::CheckerState;
+use crate::rundir::{Id, Place, text};
 
 /// Rows kept under the list for the whole text of the chosen item.
 const FOOT: usize = 5;
@@ -35,6 +37,24 @@ pub struct Item {
     /// Shown only under the list.
     pub more: String,
     pub target: Option<Target>,
+    /// A finding has only this and its label until it is shown or filtered, since a run may have thousands.
+    pub sketch: Option<Sketch>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Sketch {
+    pub unit: Id,
+    pub verifier: Id,
+    pub state: CheckerState,
+    pub place: Option<Place>,
+    pub is_used: bool,
+}
+
+impl Item {
+    fn is(&self, other: &Self) -> bool {
+        let sketches = self.sketch.as_ref().zip(other.sketch.as_ref());
+        sketches.map_or_else(|| self == other, |(own, other)| own.verifier == other.verifier)
+    }
 }
 
 pub enum Topic {
@@ -72,7 +92,7 @@ impl Menu {
             cursor,
             is_stale: true,
         };
-        menu.replace(items);
+        menu.replace(items, |_| ());
         menu
     }
 
@@ -80,28 +100,37 @@ impl Menu {
         self.rows.get(self.cursor.index).map(|&row| &self.items[row])
     }
 
-    /// The cursor stays on its item.
-    pub fn replace(&mut self, items: Vec<Item>) {
+    /// The cursor stays on its item. Here and below, `finish` gives an item its words.
+    pub fn replace(&mut self, items: Vec<Item>, finish: impl Fn(&mut Item) + Sync) {
         let chosen = self.chosen().cloned();
         self.items = items;
         self.label_width = self.items.iter().map(|item| cells::width(&item.label)).max().unwrap_or(0);
-        self.select(chosen);
+        self.select(chosen, finish);
     }
 
     pub fn filter(&self) -> &str {
         &self.filter
     }
 
-    pub fn set_filter(&mut self, filter: &str) {
+    pub fn set_filter(&mut self, filter: &str, finish: impl Fn(&mut Item) + Sync) {
         filter.clone_into(&mut self.filter);
-        self.select(self.chosen().cloned());
+        self.select(self.chosen().cloned(), finish);
     }
 
-    fn select(&mut self, chosen: Option<Item>) {
+    fn select(&mut self, chosen: Option<Item>, finish: impl Fn(&mut Item) + Sync) {
         let filter = Filter::new(&self.filter);
-        let kept = |item: &Item| filter.passes(|| [&*item.label, &item.text, &item.note]);
-        self.rows = (0..self.items.len()).filter(|&row| kept(&self.items[row])).collect();
-        if let Some(index) = self.rows.iter().position(|&row| Some(&self.items[row]) == chosen.as_ref()) {
+        let kept = |(row, item): (usize, &mut Item)| {
+            finish(item);
+            filter.passes(|| [&*item.label, &item.text, &item.note]).then_some(row)
+        };
+        self.rows = if self.filter.is_empty() {
+            (0..self.items.len()).collect()
+        } else {
+            self.items.par_iter_mut().enumerate().with_min_len(512).filter_map(kept).collect()
+        };
+        if let Some(index) =
+            chosen.and_then(|chosen| self.rows.iter().position(|&row| self.items[row].is(&chosen)))
+        {
             self.cursor.follow(index);
         }
     }
@@ -110,8 +139,10 @@ impl Menu {
         split_bottom(inside(area), if area.height >= 14 { FOOT } else { 0 })
     }
 
-    pub fn settle(&mut self, area: Rect) {
+    pub fn settle(&mut self, area: Rect, finish: impl Fn(&mut Item)) {
         self.cursor.fit(self.rows.len(), Self::parts(area).0);
+        let shown = self.cursor.visible().chain([self.cursor.index]).filter_map(|index| self.rows.get(index));
+        shown.for_each(|&row| finish(&mut self.items[row]));
     }
 
     /// Says whether the click was on the row already chosen.

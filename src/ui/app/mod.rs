@@ -235,7 +235,7 @@ impl App {
                 && (std::mem::take(&mut menu.is_stale) || !matches!(menu.topic, Topic::Findings))
                 && let Some(items) = listings::live(&menu.topic, dashboard, &self.settings.theme)
             {
-                menu.replace(items);
+                menu.replace(items, listings::finisher(Some(dashboard)));
             }
         }
     }

@@ -7,11 +7,11 @@ use super::{App, Effect, Event, Layer};
 use crate::board::search::{Pattern, search_reports};
 use crate::rundir::{Result, RunDir};
 use crate::ui::editor::Editor;
-use crate::ui::help;
 use crate::ui::input::Input;
 use crate::ui::keymap::Key;
 use crate::ui::keys::{Action, Scope};
 use crate::ui::menu::{Target, Topic};
+use crate::ui::{help, listings};
 
 const MOST_HITS: usize = 20_000;
 /// The dashboard's keys that work from a list as well.
@@ -116,7 +116,9 @@ impl App {
 
     fn set_filter(&mut self, filter: &str) {
         match (self.layers.last_mut(), &mut self.dashboard) {
-            (Some(Layer::Menu(menu)), _) => menu.set_filter(filter),
+            (Some(Layer::Menu(menu)), dashboard) => {
+                menu.set_filter(filter, listings::finisher(dashboard.as_ref()))
+            }
             (None, Some(dashboard)) => dashboard.set_filter(filter),
             _ => {}
         }
@@ -140,7 +142,7 @@ impl App {
     fn act_in_menu(&mut self, action: Action) -> Result<()> {
         let Some(Layer::Menu(menu)) = self.layers.last_mut() else { return Ok(()) };
         match action {
-            Action::Back if !menu.filter().is_empty() => menu.set_filter(""),
+            Action::Back if !menu.filter().is_empty() => self.set_filter(""),
             Action::Back | Action::Close => self.close(),
             Action::Filter => self.prompt = Some((action, Editor::new(menu.filter()))),
             Action::Open => {

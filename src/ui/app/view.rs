@@ -6,10 +6,10 @@ use ratatui::text::Span;
 use ratatui::widgets::{Clear, Widget};
 
 use super::{App, Layer, reading};
-use crate::ui::cells;
 use crate::ui::chrome::{Hint, hint, hint_bar, split_bottom, toast};
 use crate::ui::dashboard::Dashboard;
 use crate::ui::keys::Action;
+use crate::ui::{cells, listings};
 
 impl App {
     fn shown_dashboard(&self) -> Option<&Dashboard> {
@@ -32,7 +32,7 @@ impl App {
             (Some(Layer::Pager(_)), _) => {
                 self.settle_pager(body).unwrap_or_else(|error| self.complain(&error))
             }
-            (Some(Layer::Menu(menu)), _) => menu.settle(body),
+            (Some(Layer::Menu(menu)), dashboard) => menu.settle(body, listings::finisher(dashboard.as_ref())),
             (Some(Layer::Answer(form)), Some(dashboard)) => form.settle(body, dashboard, &self.settings),
             (None, Some(dashboard)) => dashboard.settle(body, &self.settings),
             _ => {}

@@ -193,3 +193,19 @@ fn the_feed_dates_what_is_not_of_today() {
     fs::File::open(run.path("CL2.0-04.txt")).unwrap().set_modified(long_ago).unwrap();
     run.dashboard(80, 24).press("e").sees("Feb 15    CL2.0-04 reported");
 }
+
+#[test]
+fn findings_that_were_never_on_screen_are_reached_filtered_and_followed() {
+    let run = Orchard::new();
+    let verify = |n: usize, verdict: &str| {
+        let report = format!("VERDICT: {verdict}. about-{n}-end\nEVIDENCE: body-{n}-end\nOPEN: none\n");
+        run.write(&format!("V-CL2.1-01-{n}.txt"), report);
+    };
+    (10..200).for_each(|n| verify(n, "REFUTED"));
+    let mut screen = run.dashboard(140, 30);
+    screen.press("F").sees("about-10-end").press("G").sees("about-199-end");
+    screen.press("/about-120-").sees("about-120-end").press(ENTER).sees("Findings · 1 ");
+    screen.press(ESC).sees("about-121-end");
+    verify(120, "CONFIRMED");
+    screen.loses("about-121-end").press(ENTER).sees("body-120-end");
+}
