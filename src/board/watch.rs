@@ -9,8 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use notify::event::{AccessKind, AccessMode};
-use notify::{EventKind, RecursiveMode, Watcher};
+use notify::{Config, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 
 use super::reader::{Area, Reader, UNFINISHED, Update};
@@ -81,13 +80,13 @@ impl Hints {
     }
 }
 
-/// Our own reads raise events too. Only a writer's close says anything: that a launcher may have died.
+/// Changes, and a writer's close. Opening is left out, or each of our own reads would raise an event.
+const WATCHED: EventKindMask = EventKindMask::CORE.union(EventKindMask::ACCESS_CLOSE);
+
+/// A close says something only of a journal: that its launcher may have died.
 fn is_news(event: &notify::Result<notify::Event>) -> bool {
-    match event.as_ref().map(|event| (event.kind, event.paths.first())) {
-        Ok((EventKind::Access(AccessKind::Close(AccessMode::Write)), path)) => {
-            path.is_some_and(|path| path.ends_with("journal.jsonl"))
-        }
-        Ok((EventKind::Access(_), _)) => false,
+    match event {
+        Ok(event) if event.kind.is_access() => event.paths.iter().any(|path| path.ends_with("journal.jsonl")),
         _ => true,
     }
 }
@@ -113,14 +112,15 @@ pub fn watch(mut reader: Reader, mode: Mode) -> Receiver<Vec<Update>> {
     let (updates, receiver) = channel(4);
     std::thread::spawn(move || {
         let dir = reader.dir().clone();
-        // Read before watching: each open would queue an event.
         updates.blocking_send(reader.go_live()).ok()?;
         let checks = [Record::Inputs, Record::Work]
             .map(|record| check_on_request(dir.clone(), record, updates.clone()));
         let (notices, events) = mpsc::channel();
         let _keeps_channel_open = notices.clone();
         let handler = move |event| _ = is_news(&event).then(|| notices.send(event));
-        let mut watcher = (mode == Mode::Events).then(|| notify::recommended_watcher(handler).ok()).flatten();
+        let config = Config::default().with_event_kinds(WATCHED);
+        let mut watcher =
+            (mode == Mode::Events).then(|| RecommendedWatcher::new(handler, config).ok()).flatten();
         let (mut hints, mut shown, mut next_sweep) = (Hints::everything(), None, Instant::now());
         loop {
             let (began, mut found) = (Instant::now(), Vec::new());
@@ -187,7 +187,7 @@ fn check_on_request(dir: RunDir, record: Record, updates: Sender<Vec<Update>>) -
 
 #[cfg(test)]
 mod tests {
-    use notify::event::Flag;
+    use notify::event::{AccessKind, AccessMode, Flag};
 
     use super::*;
 
@@ -201,9 +201,9 @@ mod tests {
     }
 
     #[test]
-    fn reading_a_file_is_not_news() {
-        for access in [AccessKind::Open(AccessMode::Any), AccessKind::Close(AccessMode::Read)] {
-            assert!(!is_news(&Ok(notify::Event::new(EventKind::Access(access)).add_path("U1.txt".into()))));
-        }
+    fn only_a_journal_is_news_when_it_is_closed() {
+        let close = notify::Event::new(EventKind::Access(AccessKind::Close(AccessMode::Write)));
+        assert!(!is_news(&Ok(close.clone().add_path("U1.txt".into()))));
+        assert!(is_news(&Ok(close.add_path("runs/1/journal.jsonl".into()))));
     }
 }

@@ -116,11 +116,11 @@ fn parent(path: &Path) -> &Path {
 /// A write that fails part way is taken back, unless someone else has appended since.
 pub fn append_lines(mut file: &File, lines: &str) -> io::Result<()> {
     let size = file.metadata()?.len();
-    let mut last = [b'\n'];
+    let mut last = *b"\n";
     if size > 0 {
         file.read_exact_at(&mut last, size - 1)?;
     }
-    let opening = if last == [b'\n'] { "" } else { "\n" };
+    let opening = if last == *b"\n" { "" } else { "\n" };
     let bytes = format!("{opening}{}\n", lines.strip_suffix('\n').unwrap_or(lines)).into_bytes();
     let written = file.write(&bytes)?;
     file.write_all(&bytes[written..]).or_else(|error| {

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::{Error, Place, Result, text};
 
-const SEPARATORS: [u8; 4] = [b'\t', b',', b';', b'|'];
+const SEPARATORS: [u8; 4] = *b"\t,;|";
 /// How many rows decide the separator and the width.
 const SAMPLE: usize = 200;
 

@@ -1,8 +1,8 @@
-//! One line of typed text. The only file that knows `tui-textarea`.
+//! One line of typed text. The only file that knows `ratatui-textarea`.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::text::{Line, Span};
-use tui_textarea::{CursorMove, TextArea};
+use ratatui_textarea::{CursorMove, TextArea};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::cells;
@@ -46,7 +46,7 @@ impl Editor {
         }
     }
 
-    /// The text wrapped to `cells` with the cursor in it, and the cursor's row. The widget itself cannot wrap.
+    /// The text wrapped to `cells` with the cursor in it, and the cursor's row. The widget would not make it inert.
     pub fn rows(&self, cells: usize) -> (Vec<Line<'static>>, usize) {
         let text = format!("{} ", self.text());
         let at = text.char_indices().nth(self.0.cursor().1).map_or(0, |(at, _)| at);

@@ -90,7 +90,9 @@ impl Terminal {
 
     pub fn repaint(&mut self) -> io::Result<()> {
         self.shown = Buffer::default();
-        self.inner.clear()
+        // `clear` would first ask the terminal where its cursor is, and wait for the answer.
+        let size = self.inner.size()?;
+        self.inner.resize(size.into())
     }
 
     /// Returns when the shell has resumed us.

@@ -151,7 +151,7 @@ impl CheckResult {
             let checked = match investigate::check_file(file, &self.repo, &self.artifacts, self.bare_name) {
                 Ok(checked) => checked,
                 Err(error) => {
-                    output::refuse(&error);
+                    let _ = output::refuse(&error);
                     worst = worst.max(error.failure as u8);
                     continue;
                 }

@@ -13,7 +13,7 @@ use crate::rundir::{Id, Tag};
 pub struct Journals {
     all: IndexMap<Tag, Journal, RandomState>,
     /// Positions in `all`. It may name a journal that has since been rewritten without the id.
-    naming: HashMap<Id, SmallVec<[u32; 4]>>,
+    naming: HashMap<Id, SmallVec<u32, 4>>,
 }
 
 impl std::ops::Deref for Journals {
@@ -24,7 +24,7 @@ impl std::ops::Deref for Journals {
     }
 }
 
-fn index<'a>(naming: &mut HashMap<Id, SmallVec<[u32; 4]>>, at: usize, ids: impl IntoIterator<Item = &'a Id>) {
+fn index<'a>(naming: &mut HashMap<Id, SmallVec<u32, 4>>, at: usize, ids: impl IntoIterator<Item = &'a Id>) {
     for id in ids {
         let found = naming.entry(id.clone()).or_default();
         found.extend((!found.contains(&(at as u32))).then_some(at as u32));

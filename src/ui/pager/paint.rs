@@ -66,11 +66,11 @@ pub fn without_markup(markdown: &str) -> String {
 
 fn bold_marks(line: &str, theme: &Theme) -> Marks {
     let stars: Vec<_> = line.match_indices("**").map(|(at, _)| at).collect();
-    let marks = |pair: &[usize]| {
-        let (open, close) = (pair[0]..pair[0] + 2, pair[1]..pair[1] + 2);
+    let marks = |&[open, close]: &[usize; 2]| {
+        let (open, close) = (open..open + 2, close..close + 2);
         [(open.end..close.start, BOLD), (open, theme.border), (close, theme.border)]
     };
-    stars.chunks_exact(2).flat_map(marks).collect()
+    stars.as_chunks().0.iter().flat_map(marks).collect()
 }
 
 /// Names recede, so that a transcript can be read by its values.

@@ -88,6 +88,6 @@ fn escape_sequences_in_names_reach_neither_the_screen_nor_its_title() {
     fs::rename(&run.run, run.home.join(name)).unwrap();
     let mut screen = run.start(&[name], 140, 30);
     screen.sees("run␇␛]0;owned␇").press("w").sees("a␛[2Jb.txt");
-    assert!(screen.screen().title().starts_with("(7) run"));
-    assert_eq!(screen.screen().audible_bell_count(), 0);
+    assert!(screen.window().title.starts_with("(7) run"));
+    assert_eq!(screen.window().bells, 0);
 }

@@ -51,7 +51,7 @@ fn sections_are_jumped_to_and_the_place_survives_a_resize() {
 fn escape_sequences_in_a_report_are_shown_and_not_obeyed() {
     let (_run, mut pager) = view(b"a\x1b]0;owned\x07b\x1b[2Jc\xffd\tE\r\n");
     pager.sees("a␛]0;owned␇b␛[2Jc");
-    assert!(!pager.screen().title().contains("owned"));
+    assert!(!pager.window().title.contains("owned"));
     assert!(!pager.text().contains('␍'));
 }
 

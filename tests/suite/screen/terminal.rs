@@ -34,18 +34,42 @@ pub fn unitboard(home: &Path) -> Command {
     isolated(crate::support::BIN, home)
 }
 
+/// What a terminal shows around its cells.
+#[derive(Default)]
+pub struct Window {
+    pub title: String,
+    pub bells: usize,
+}
+
+impl vt100::Callbacks for Window {
+    fn audible_bell(&mut self, _: &mut vt100::Screen) {
+        self.bells += 1;
+    }
+
+    fn set_window_title(&mut self, _: &mut vt100::Screen, title: &[u8]) {
+        self.title = String::from_utf8_lossy(title).into_owned();
+    }
+
+    /// A title with a semicolon in it comes here, in pieces.
+    fn unhandled_osc(&mut self, screen: &mut vt100::Screen, pieces: &[&[u8]]) {
+        if let [b"0", title @ ..] = pieces {
+            self.set_window_title(screen, &title.join(&b';'));
+        }
+    }
+}
+
 pub struct Terminal {
     master: Option<File>,
     /// Held open, so that the modes can be read after the program has ended.
     slave: File,
     child: Child,
-    parser: vt100::Parser,
+    parser: vt100::Parser<Window>,
     /// Everything that the program has written.
     pub output: Vec<u8>,
     parsed: usize,
 }
 
-fn window(columns: u16, rows: u16) -> Winsize {
+fn winsize(columns: u16, rows: u16) -> Winsize {
     Winsize { ws_col: columns, ws_row: rows, ws_xpixel: 0, ws_ypixel: 0 }
 }
 
@@ -62,7 +86,7 @@ impl Terminal {
         let name = pty::ptsname(&master, Vec::new()).unwrap();
         let flags = rustix::fs::OFlags::RDWR | rustix::fs::OFlags::NOCTTY | rustix::fs::OFlags::CLOEXEC;
         let slave = File::from(rustix::fs::open(name, flags, rustix::fs::Mode::empty()).unwrap());
-        termios::tcsetwinsize(&slave, window(columns, rows)).unwrap();
+        termios::tcsetwinsize(&slave, winsize(columns, rows)).unwrap();
         let end = || slave.try_clone().unwrap();
         command.stdin(end()).stdout(end()).stderr(end());
         // SAFETY: both are plain system calls, which are allowed between fork and exec.
@@ -72,7 +96,9 @@ impl Terminal {
                 Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
             });
         }
-        let (child, parser) = (command.spawn().unwrap(), vt100::Parser::new(rows, columns, 0));
+        let (rows, columns) = (rows.try_into().unwrap(), columns.try_into().unwrap());
+        let parser = vt100::Parser::new_with_callbacks(rows, columns, 0, Window::default());
+        let child = command.spawn().unwrap();
         Self { master: Some(master.into()), slave, child, parser, output: Vec::new(), parsed: 0 }
     }
 
@@ -96,8 +122,12 @@ impl Terminal {
         self.parser.screen()
     }
 
+    pub fn window(&self) -> &Window {
+        self.parser.callbacks()
+    }
+
     pub fn text(&self) -> String {
-        let rows = self.screen().rows(0, self.screen().size().1);
+        let rows = self.screen().rows(0, self.screen().size().1.get());
         rows.map(|row| row.trim_end().to_owned()).collect::<Vec<_>>().join("\n")
     }
 
@@ -142,8 +172,8 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) -> &mut Self {
-        self.parser.set_size(rows, columns);
-        termios::tcsetwinsize(&self.slave, window(columns, rows)).unwrap();
+        self.parser.set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
+        termios::tcsetwinsize(&self.slave, winsize(columns, rows)).unwrap();
         self
     }
 

@@ -27,11 +27,11 @@ fn a_new_question_rings_and_counts_but_takes_no_focus() {
     screen
         .press("G")
         .sees("B4 · waiting")
-        .until("the title", |screen| screen.screen().title() == "(7) orchard - unitboard");
-    assert_eq!(screen.screen().audible_bell_count(), 0);
+        .until("the title", |screen| screen.window().title == "(7) orchard - unitboard");
+    assert_eq!(screen.window().bells, 0);
     run.append("UNIT-LOG.txt", "2031-03-05 STOP-2 unit=CL2.1-02 stage=report-write written=partial\n");
-    screen.sees("8 need you").until("the title", |screen| screen.screen().title().starts_with("(8)"));
-    assert_eq!(screen.screen().audible_bell_count(), 1);
+    screen.sees("8 need you").until("the title", |screen| screen.window().title.starts_with("(8)"));
+    assert_eq!(screen.window().bells, 1);
     screen.sees("B4 · waiting");
 }
 
