@@ -50,12 +50,17 @@ pub fn listen() -> io::Result<UnboundedReceiver<Input>> {
 
 fn read_terminal(sender: &UnboundedSender<Input>) {
     while let Ok(event) = event::read() {
-        let rushed = event::poll(Duration::ZERO).unwrap_or(false);
-        if translate(event, rushed).is_some_and(|input| sender.send(input).is_err()) {
+        if translate(event, more_is_waiting()).is_some_and(|input| sender.send(input).is_err()) {
             return;
         }
     }
     let _ = sender.send(Input::Ended);
+}
+
+/// crossterm does not look once its time is up, as it is at once with none, or if this thread lost the processor.
+fn more_is_waiting() -> bool {
+    let look = || event::poll(Duration::from_micros(50)).unwrap_or(false);
+    look() || look()
 }
 
 /// After a hang-up crossterm spins inside `read`, and SIGHUP reaches only some processes.

@@ -83,6 +83,19 @@ fn a_paste_never_submits_whether_or_not_it_is_bracketed() {
 }
 
 #[test]
+fn a_long_paste_that_is_not_bracketed_arrives_whole_and_submits_nothing() {
+    let run = Orchard::new();
+    let mut screen = run.dashboard(160, 60);
+    // The terminal is read 1,024 bytes at a time, so the first read ends in the line break.
+    let line = format!("{}\r", "y".repeat(1023));
+    open(&mut screen, "B7").press(&format!("{line}omega")).sees("omega");
+    assert!(answers(&run).is_empty());
+    record(&mut screen);
+    let said = line.replace('\r', " ");
+    assert_eq!(answers(&run), [format!("B7: \"{said}omega\" (typed in unitboard, B7")]);
+}
+
+#[test]
 fn a_draft_outlives_a_signal_and_goes_once_it_is_recorded() {
     let run = Orchard::new();
     for (signal, typed, expected) in

@@ -42,8 +42,7 @@ fn sections_are_jumped_to_and_the_place_survives_a_resize() {
     let (_run, mut pager) = view(format!("VERDICT: a\n{filler}**EVIDENCE:** b\n{filler}OPEN: c\n{filler}"));
     pager.press("]]").sees("▎**EVIDENCE:** b").resize(120, 12);
     pager.sees("many words ".repeat(10).trim_end()).sees("▎**EVIDENCE:** b");
-    // crossterm holds back a key that comes in the same instant as a resize, until the next key.
-    pager.press("]").until("the next section", |pager| pager.press("\x0c").text().contains("▎OPEN: c"));
+    pager.press("]").sees("▎OPEN: c");
     pager.press("[").sees("▎**EVIDENCE:** b");
 }
 
