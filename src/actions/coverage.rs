@@ -211,7 +211,7 @@ pub(super) fn without_summary(board: &Board) -> String {
 }
 
 fn left_undone(board: &Board, id: &Id) -> String {
-    drafts::consequence(&board.run, id).map(|words| format!(" {}", plain(&words))).unwrap_or_default()
+    drafts::consequence(&board.run, id).map_or_default(|words| format!(" {}", plain(&words)))
 }
 
 /// Where the question on a log line stands.

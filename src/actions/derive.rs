@@ -152,7 +152,7 @@ fn of_files(dir: &RunDir, patterns: &[String]) -> Result<Survey> {
 }
 
 fn of_issues(dir: &RunDir) -> Result<Survey> {
-    let number = |name: &PathBuf| ids::number(name.to_str()?.strip_prefix("issue-")?.strip_suffix(".json")?);
+    let number = |name: &PathBuf| ids::number(name.to_str()?.strip_circumfix("issue-", ".json")?);
     let numbers: BTreeSet<u64> = frozen(dir)?.iter().filter_map(number).collect();
     let mut survey =
         Survey { name: "issues", noun: "issues", source: MECHANICAL.to_owned(), ..Survey::default() };

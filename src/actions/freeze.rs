@@ -91,7 +91,7 @@ pub fn freeze(lock: &Lock, inputs: &[Input], progress: &(dyn Fn(u64, u64) + Sync
     let hash_in_place = |buffer: &mut Vec<u8>, name: &PathBuf| {
         let hash = sums::hash_file(&lock.join(name), buffer).at_path(name)?;
         advance(fs::metadata(lock.join(name)).at_path(name)?.len());
-        Ok((name.strip_prefix(MECHANICAL).unwrap_or(name).to_owned(), hash))
+        Ok((name.trim_prefix(MECHANICAL).to_owned(), hash))
     };
     let staged = inputs.par_iter().map_init(Default::default, stage);
     let mut hashes: Vec<(PathBuf, Hash)> =

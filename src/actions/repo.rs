@@ -83,7 +83,7 @@ fn state(repo: &Path) -> Result<Option<State>> {
     let is_clean = head.is_empty() || status.is_empty();
     let edits =
         if is_clean { Vec::new() } else { git(repo, &["diff-index", "--patch", "--full-index", "HEAD"])? };
-    let [head, status] = [head, status].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let [head, status] = [head, status].map(String::from_utf8_lossy_owned);
     Ok(Some([head, status, sums::hex_hash(edits) + "\n"]))
 }
 

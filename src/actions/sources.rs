@@ -73,7 +73,7 @@ fn walk(root: &Path) -> Result<[Vec<PathBuf>; 2]> {
     for entry in walker.filter_entry(|entry| entry.file_name() != ".git").build() {
         let unread = |error: ignore::Error| Error::could_not_look(error.to_string(), "Check its permissions");
         let entry = entry.map_err(unread)?;
-        let name = entry.path().strip_prefix(root).unwrap_or(entry.path()).to_owned();
+        let name = entry.path().trim_prefix(root).to_owned();
         match entry.file_type() {
             Some(kind) if kind.is_dir() => {}
             Some(kind) if kind.is_file() => files.push(name),

@@ -53,7 +53,7 @@ pub fn take(dir: &RunDir, question: &str) -> Result<Vec<String>> {
         (None, None) => refuse(format!("{id} has no answer"), "Have the owner answer it"),
         (None, _) => refuse(format!("the answer to {id} leaves nothing to do"), "See `unitboard status`"),
         (Some(Step::Confirm), answer) => {
-            let words = answer.as_ref().map(|answer| answer.words()).unwrap_or_default();
+            let words = answer.as_ref().map_or_default(|answer| answer.words());
             let problem = format!("the answer to {id} has no receipt, and may say no: \"{words}\"");
             refuse(problem, "Have the owner confirm it in the dashboard")
         }
@@ -102,8 +102,7 @@ fn owner_spec(
     if let Some(id) = run.work.rescope_of(*n) {
         return refuse(format!("{n} already has the owner spec {id}"), "One stop allows one");
     }
-    let (scope, answer) =
-        (question.answer.as_ref().map(|answer| answer.words()).unwrap_or_default(), n.to_string());
+    let (scope, answer) = (question.answer.as_ref().map_or_default(|answer| answer.words()), n.to_string());
     launch::owner_spec(questions, unit, &scope, &answer, vouched)?;
     let number = (1..).find(|number| run.work.get(&format!("OW-{number}")).is_none()).unwrap_or(1);
     let (id, cluster) = (Id::new(format!("OW-{number}")), record::free_name(run, &format!("owner-{number}")));

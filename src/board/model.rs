@@ -19,7 +19,7 @@ use crate::rundir::sums::{Comparison, Record, Verdict};
 use crate::rundir::{Class, Error, Id, Place, QuestionId, Result, Run, RunDir, ids};
 
 /// How long an unfinished report may go without a write before it is taken for stalled.
-pub const STALL: Duration = Duration::from_secs(5 * 60);
+pub const STALL: Duration = Duration::from_mins(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Unit {

@@ -213,7 +213,7 @@ impl Reader {
 }
 
 fn parsed<T: Default>(dir: &RunDir, name: &str, parse: fn(&[u8]) -> T, unreadable: fn(Error) -> T) -> T {
-    dir.read(name).map_or_else(unreadable, |bytes| bytes.as_deref().map(parse).unwrap_or_default())
+    dir.read(name).map_or_else(unreadable, |bytes| bytes.as_deref().map_or_default(parse))
 }
 
 impl Memory {

@@ -136,7 +136,7 @@ pub fn compose(run: &Run, question: &Question, reply: &Reply, date: Date) -> Res
                 Origin::Relayed(source) => format!("relayed from {}", checked_source(source)?),
                 _ => format!("{} in unitboard", if is_typed { "typed" } else { "chosen" }),
             };
-            let choice = option.map(|option| format!(" option {}", option.key)).unwrap_or_default();
+            let choice = option.map_or_default(|option| format!(" option {}", option.key));
             head(run, &answers, question, effect, &ids).line(words, &format!("{from}, {id}{choice}"), date)
         }
     };

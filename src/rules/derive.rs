@@ -145,7 +145,7 @@ fn id(pointers: &Pointers, n: usize) -> String {
         Pointers::Issue { n } => format!("IS{n}{again}"),
         Pointers::File { path } => {
             let name = path.strip_prefix(ITEMS).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path);
-            let name = made_safe(name.strip_suffix(".md").unwrap_or(name));
+            let name = made_safe(name.trim_suffix(".md"));
             // The end of a path says most about it.
             format!("IT-{}{again}", &name[name.len().saturating_sub(NAME_CHARS)..])
         }

@@ -46,8 +46,8 @@ pub fn of_option(subject: &Subject, text: &str) -> Effect {
     let has = |set: &str| set.split(' ').any(|word| words.contains(&word));
     // "Once" is a count in "run it once more", and a condition in "once B1 is decided".
     let is_put_off = words
-        .windows(2)
-        .any(|pair| pair[0] == "once" && !["more", "again", "unchanged", "as", "with"].contains(&pair[1]));
+        .array_windows()
+        .any(|&[word, next]| word == "once" && !["more", "again", "unchanged", "as", "with"].contains(&next));
     let effect = match (subject, &words[..]) {
         (Subject::Decision { .. }, _) => return Effect::Choose,
         (Subject::Held { .. }, ["no", "overlap", "release", rest @ ..] | ["release", "hold", rest @ ..]) => {

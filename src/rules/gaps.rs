@@ -27,7 +27,7 @@ pub fn apart_because(set: &GapSet, gap: &Gap) -> Option<String> {
 
 /// A gap in full, on one line.
 pub fn describe(set: &GapSet, gap: &Gap) -> String {
-    let apart = apart_because(set, gap).map(|why| format!("; {why}")).unwrap_or_default();
+    let apart = apart_because(set, gap).map_or_default(|why| format!("; {why}"));
     format!("{} (priority {}{apart}): {}", gap.id, gap.priority, text::one_line(&gap.question))
 }
 

@@ -146,7 +146,7 @@ fn gap_spec<'a>(
     approvals: &mut HashMap<&'a Tag, Result<Approval>>,
     vouched: Vouched,
 ) -> Result<()> {
-    let set = from.strip_prefix("gaps/").and_then(|name| run.gaps.get(name.strip_suffix(".json")?));
+    let set = from.strip_circumfix("gaps/", ".json").and_then(|name| run.gaps.get(name));
     let Some((set, gap)) = set.and_then(|set| Some((set, set.get(gap)?))) else {
         return Err(
             Error::refused(format!("{gap} is not in this file"), "Restore the gaps file").in_file(from)

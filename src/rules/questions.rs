@@ -53,7 +53,7 @@ impl Question {
     /// Its title, less the key by which a decision is filed.
     pub fn topic(&self) -> &str {
         let Subject::Decision { key } = &self.subject else { return &self.title };
-        self.title.strip_prefix(&super::decisions::opening(key)).unwrap_or(&self.title)
+        self.title.trim_prefix(&super::decisions::opening(key))
     }
 
     pub fn needs_owner(&self) -> bool {

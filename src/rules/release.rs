@@ -151,8 +151,7 @@ fn by_owner(run: &Run, questions: &Questions, id: &Id, vouched: Vouched) -> Resu
                 .at(found.place()));
             }
             _ => {
-                let near_miss =
-                    run.batch.notes.first().map(|note| format!(", or see {note}")).unwrap_or_default();
+                let near_miss = run.batch.notes.first().map_or_default(|note| format!(", or see {note}"));
                 let problem = format!("no answer releases {id} from this line");
                 return Err(
                     Error::refused(problem, format!("Have the owner answer {name}{near_miss}")).at(place)

@@ -58,7 +58,7 @@ pub fn next(run: &Run, questions: &Questions, question: &Question) -> Option<Ste
             if logged.into_iter().any(|logged| logged == n) {
                 return None;
             }
-            Step::LogRerun(n, answer.receipt().map(|receipt| receipt.ids.clone()).unwrap_or_default())
+            Step::LogRerun(n, answer.receipt().map_or_default(|receipt| receipt.ids.clone()))
         }
         Subject::GapTopic { tag, .. } | Subject::GapsApart { tag }
             if grants(Effect::ApproveTopic) || grants(Effect::ApproveIds) =>

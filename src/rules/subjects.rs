@@ -15,7 +15,7 @@ fn words(text: &str) -> Vec<&str> {
 }
 
 fn after<'a>(words: &[&'a str], word: &str) -> Option<&'a str> {
-    words.windows(2).rev().find(|pair| pair[0].eq_ignore_ascii_case(word)).map(|pair| pair[1])
+    words.array_windows().rfind(|[before, _]| before.eq_ignore_ascii_case(word)).map(|[_, after]| *after)
 }
 
 fn stop_number(words: &[&str]) -> Option<StopNo> {

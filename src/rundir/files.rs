@@ -121,7 +121,7 @@ pub fn append_lines(mut file: &File, lines: &str) -> io::Result<()> {
         file.read_exact_at(&mut last, size - 1)?;
     }
     let opening = if last == *b"\n" { "" } else { "\n" };
-    let bytes = format!("{opening}{}\n", lines.strip_suffix('\n').unwrap_or(lines)).into_bytes();
+    let bytes = format!("{opening}{}\n", lines.trim_suffix('\n')).into_bytes();
     let written = file.write(&bytes)?;
     file.write_all(&bytes[written..]).or_else(|error| {
         if file.metadata()?.len() == size + written as u64 {

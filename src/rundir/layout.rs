@@ -102,7 +102,7 @@ impl RunDir {
 
     /// `path` as a message names it: relative, if it is inside the run.
     pub fn relative(&self, path: &Path) -> String {
-        path.strip_prefix(&self.0).unwrap_or(path).to_string_lossy().into_owned()
+        path.trim_prefix(&self.0).to_string_lossy().into_owned()
     }
 
     /// Waits for the lock, which is on the folder itself so that taking it writes nothing.

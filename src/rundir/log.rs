@@ -105,7 +105,7 @@ impl Log {
         for (start, end) in starts.iter().copied().zip(ends) {
             let mut words = line[start..end].split_whitespace().skip(1);
             let (Some(kind), Some(unit)) = (words.next(), words.next()) else { continue };
-            let named = unit.strip_prefix("unit=").unwrap_or(unit);
+            let named = unit.trim_prefix("unit=");
             let id = named.split(|c| !is_safe_char(c)).next().unwrap_or_default();
             if !is_safe(named) {
                 fault(&format!("{named:?} is not an id"), "Follow unit= with the id and then a space");
@@ -170,7 +170,7 @@ fn opens_event(text: &str) -> bool {
 impl Kind {
     fn read(word: &str, detail: &str) -> Self {
         match word {
-            "HELD" => Self::Held(Reason::new(detail.strip_prefix("reason=").unwrap_or(detail))),
+            "HELD" => Self::Held(Reason::new(detail.trim_prefix("reason="))),
             "NORESULT" => Self::NoResult,
             "RELEASED" => Self::Released(match detail.strip_prefix("by=transient:") {
                 Some(path) => Release::Transient(path.to_owned()),

@@ -166,7 +166,7 @@ impl Receipt {
 
     /// The owner's words.
     pub fn words(&self) -> String {
-        self.answer().map(|answer| answer.words).unwrap_or_default()
+        self.answer().map_or_default(|answer| answer.words)
     }
 }
 

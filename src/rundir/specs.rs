@@ -249,7 +249,7 @@ impl Cluster {
     pub fn name(&self) -> &str {
         let name =
             self.file.strip_prefix(SPECS).and_then(|rest| rest.strip_prefix('/')).unwrap_or(&self.file);
-        name.strip_suffix(".json").unwrap_or(name)
+        name.trim_suffix(".json")
     }
 }
 
@@ -368,7 +368,7 @@ impl WorkList {
 
     /// The cluster that a user means by `cl`, `cl.json` or `specs/cl.json`.
     pub fn cluster(&self, name: &str) -> Result<&Arc<Cluster>> {
-        let bare = name.strip_suffix(".json").unwrap_or(name);
+        let bare = name.trim_suffix(".json");
         self.clusters.iter().find(|cluster| cluster.file == name || cluster.name() == bare).ok_or_else(|| {
             let names = text::join(self.clusters.iter().take(12).map(|cluster| cluster.name()), ", ");
             Error::refused(

@@ -71,7 +71,7 @@ fn read_line(line: &[u8]) -> Option<(PathBuf, Hash)> {
             _ => byte,
         });
     }
-    Some((OsStr::from_bytes(name.strip_prefix(b"./").unwrap_or(&name)).into(), hash))
+    Some((OsStr::from_bytes(name.trim_prefix(b"./")).into(), hash))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,7 +133,7 @@ impl Record {
         let base = Path::new(if self == Self::Inputs { MECHANICAL } else { "" });
         let mut hashes = HashMap::default();
         for (line, number) in text::without_bom(&bytes).split(|&byte| byte == b'\n').zip(1..) {
-            let line = line.strip_suffix(b"\r").unwrap_or(line);
+            let line = line.trim_suffix(b"\r");
             if line.trim_ascii().is_empty() {
                 continue;
             }
@@ -155,7 +155,7 @@ impl Record {
         for folder in folders.iter().map(|folder| dir.join(folder)).filter(|folder| folder.exists()) {
             for entry in WalkDir::new(&folder).min_depth(1) {
                 let entry = entry.at_path(&folder)?;
-                let name = entry.path().strip_prefix(dir.root()).unwrap_or(entry.path()).to_owned();
+                let name = entry.path().trim_prefix(dir.root()).to_owned();
                 match self {
                     Self::Inputs if entry.file_type().is_symlink() => links.push(name),
                     Self::Inputs if entry.file_type().is_file() => files.push(name),

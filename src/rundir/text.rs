@@ -7,7 +7,7 @@ use super::{Error, Place, Result};
 pub const BOM: &[u8] = b"\xef\xbb\xbf";
 
 pub fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix(BOM).unwrap_or(bytes)
+    bytes.trim_prefix(BOM)
 }
 
 pub fn is_utf16(bytes: &[u8]) -> bool {

@@ -113,7 +113,7 @@ fn lead(text: &str) -> usize {
     let indented = text.trim_start_matches([' ', '\t']);
     let after_number = indented.trim_start_matches(|c: char| c.is_ascii_digit()).trim_start_matches('.');
     let rest = after_number.strip_prefix(' ').filter(|_| indented.len() < text.len()).unwrap_or(indented);
-    text.len() - rest.strip_prefix("- ").unwrap_or(rest).len()
+    text.len() - rest.trim_prefix("- ").len()
 }
 
 /// Breaks one line at spaces where it can, and anywhere where it must. The rows hold every byte, in order.
@@ -153,12 +153,9 @@ pub fn styled_row(text: &str, row: &Row, marks: &Marks) -> Line<'static> {
     let mut edges: Vec<_> = inner_edges.chain([start, end]).filter(|&at| text.is_char_boundary(at)).collect();
     edges.sort_unstable();
     edges.dedup();
-    let pieces = edges.windows(2).map(|edge| {
-        let over = marks.iter().filter(|(range, _)| range.contains(&edge[0]));
-        Span::styled(
-            text[edge[0]..edge[1]].to_owned(),
-            over.fold(Style::new(), |all, mark| all.patch(mark.1)),
-        )
+    let pieces = edges.array_windows().map(|&[from, to]| {
+        let over = marks.iter().filter(|(range, _)| range.contains(&from));
+        Span::styled(text[from..to].to_owned(), over.fold(Style::new(), |all, mark| all.patch(mark.1)))
     });
     std::iter::once(Span::raw(" ".repeat(row.indent))).chain(pieces).collect()
 }

@@ -58,7 +58,7 @@ fn warning(warning: &Warning, theme: &Theme) -> Item {
         Kind::Format => theme.faint,
         _ => theme.attention,
     };
-    let place = warning.place.as_ref().map(Place::to_string).unwrap_or_default();
+    let place = warning.place.as_ref().map_or_default(Place::to_string);
     Item { more: warning.remedy.clone(), ..Item::new(place, style, &warning.problem, warning.place.clone()) }
 }
 

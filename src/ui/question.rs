@@ -29,12 +29,12 @@ pub fn lines(board: &Board, question: &Question, settings: &Settings) -> Vec<Lin
     let theme = &settings.theme;
     let mut lines = standing(board, question, settings);
     // The frame already gives the number.
-    let text = question.text.strip_prefix("- ").unwrap_or(&question.text);
+    let text = question.text.trim_prefix("- ");
     let text = text
         .strip_prefix(&format!("**{}. ", question.id))
         .map_or(text.to_owned(), |rest| format!("**{rest}"));
     let text = text.replacen(&question.title, question.topic(), 1);
-    lines.extend(text.lines().map(|line| entry_line(line.strip_prefix("  ").unwrap_or(line), theme)));
+    lines.extend(text.lines().map(|line| entry_line(line.trim_prefix("  "), theme)));
     if !question.facts.is_empty() {
         lines.extend([Line::default(), Line::styled("From the files", theme.heading())]);
         lines.extend(question.facts.iter().map(|fact| Line::raw(fact.clone())));
@@ -54,8 +54,7 @@ pub fn lines(board: &Board, question: &Question, settings: &Settings) -> Vec<Lin
 
 /// Its state, number and title, then any answer.
 pub fn summary(board: &Board, question: &Question, theme: &Theme) -> Line<'static> {
-    let words =
-        question.answer.as_ref().map(|answer| format!(": \"{}\"", answer.words())).unwrap_or_default();
+    let words = question.answer.as_ref().map_or_default(|answer| format!(": \"{}\"", answer.words()));
     Line::from(vec![
         Look::of_question(board, question, theme).badge(),
         Span::styled(if question.has_entry { format!(" {} ", question.id) } else { " ".to_owned() }, BOLD),
@@ -70,7 +69,7 @@ fn standing(board: &Board, question: &Question, settings: &Settings) -> Vec<Line
         let overtaken = Line::styled("The log has overtaken this question. It needs no answer.", theme.faint);
         return if question.is_moot { vec![overtaken, Line::default()] } else { Vec::new() };
     };
-    let effect = answer.receipt().map(|receipt| format!(" · {}", receipt.effect.label())).unwrap_or_default();
+    let effect = answer.receipt().map_or_default(|receipt| format!(" · {}", receipt.effect.label()));
     let mut lines = vec![
         Line::from(vec![
             Span::styled("Answered", theme.good.patch(BOLD)),

@@ -141,7 +141,7 @@ impl Command {
                 if json {
                     output::json(&json!({"id": id, "prompt": prompt}))
                 } else {
-                    output::say(prompt.strip_suffix('\n').unwrap_or(&prompt))
+                    output::say(prompt.trim_suffix('\n'))
                 }
             }
             Self::List { cluster, tag, unverified, json, prompts } => {

@@ -51,11 +51,14 @@ pub fn first() -> Option<ExitCode> {
     if arguments.first()? != "gate" || has("-h") || has("--help") {
         return None;
     }
-    Some(Gate::try_parse_from(&arguments).map(Gate::run).unwrap_or_else(|error| {
-        let harness = if has("cursor") { Harness::Cursor } else { Harness::Claude };
-        let fault = error.to_string();
-        reply(&gate::fail_open(fault.lines().next().unwrap_or_default()), harness, Moment::Other)
-    }))
+    Some(Gate::try_parse_from(&arguments).map_or_else(
+        |error| {
+            let harness = if has("cursor") { Harness::Cursor } else { Harness::Claude };
+            let fault = error.to_string();
+            reply(&gate::fail_open(fault.lines().next().unwrap_or_default()), harness, Moment::Other)
+        },
+        Gate::run,
+    ))
 }
 
 fn reply(reply: &Reply, harness: Harness, moment: Moment) -> ExitCode {

@@ -46,7 +46,7 @@ impl Stage {
         while let Some(folder) = folders.pop() {
             folders.extend(folder.dirs());
             for file in folder.files() {
-                let path = to.join(file.path().strip_prefix(&top).unwrap_or(file.path()));
+                let path = to.join(file.path().trim_prefix(&top));
                 std::fs::create_dir_all(path.with_file_name(""))
                     .and_then(|()| std::fs::write(&path, file.contents()))
                     .at_path(&path)?;

@@ -131,7 +131,7 @@ fn artifact_files(from: &Path, to: &Path, repo: &Path) -> Result<Vec<Input>> {
                 "this is source, and a runtime child that reads source is only a second code reading",
             );
         }
-        let name: PathBuf = to.iter().chain(path.strip_prefix(from).unwrap_or(path)).collect();
+        let name: PathBuf = to.iter().chain(path.trim_prefix(from)).collect();
         inputs.push(Input::Copy { name, from: path.to_owned() });
     }
     if inputs.is_empty() { refuse(from, "this folder has no files") } else { Ok(inputs) }

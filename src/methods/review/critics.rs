@@ -125,6 +125,6 @@ impl Review<'_, '_> {
         let (about, reads) =
             start.reads.into_iter().partition(|unit| engine.run().log.stop_of(unit).is_some());
         let job = Job { claim: start.claim, reads, about, ..Job::new(id.clone(), role, prompt) };
-        Ok(engine.agent(job).await.summary::<CriticSummary>().map(|summary| summary.gaps).unwrap_or_default())
+        Ok(engine.agent(job).await.summary::<CriticSummary>().map_or_default(|summary| summary.gaps))
     }
 }

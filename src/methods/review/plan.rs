@@ -74,7 +74,7 @@ impl Launch {
     pub fn plan(dir: &RunDir, run: &Run, target: &Target) -> Result<Self> {
         let launch = Self::choose(dir, run, target)?;
         if launch.is_empty() {
-            let why = launch.barred.first().map(|(_, why)| format!(": {}", why.problem)).unwrap_or_default();
+            let why = launch.barred.first().map_or_default(|(_, why)| format!(": {}", why.problem));
             return Err(Error::refused(format!("nothing is left to launch{why}"), when_idle(run)));
         }
         launch.ready(dir, run).map(|()| launch)
@@ -195,7 +195,7 @@ impl Launch {
             "{} {}{}: {agents}, {} at once.",
             if self.is_resumed { "Resume" } else { "Launch" },
             self.tag,
-            self.cluster.as_ref().map(|name| format!(", cluster {name}")).unwrap_or_default(),
+            self.cluster.as_ref().map_or_default(|name| format!(", cluster {name}")),
             limits.agents,
         )];
         let lists = [

@@ -115,7 +115,7 @@ fn before_edit(policy: &Policy, call: &Call) -> Result<Reply> {
     for target in targets {
         let target = landing(&std::path::absolute(&target).at_path(&target)?);
         let Some(checkout) = route::checkout(&target)? else { continue };
-        let path = target.strip_prefix(&checkout.top).unwrap_or(&target).to_owned();
+        let path = target.trim_prefix(&checkout.top).to_owned();
         match edits.iter_mut().find(|(known, _)| *known == checkout) {
             Some((_, paths)) => paths.push(path),
             None => edits.push((checkout, vec![path])),

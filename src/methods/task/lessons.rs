@@ -118,7 +118,7 @@ pub fn list(dirs: &[RunDir]) -> (Vec<Row>, Vec<Error>) {
 /// Lines that tell a task what the owner accepted in its repository, latest first.
 pub(super) fn accepted_for(task: &Task) -> Vec<String> {
     let checkout = Config::read(&task.dir).ok().and_then(|config| route::checkout(&config.repo?).ok()?);
-    let mut rows = checkout.map(|checkout| list(&route::folders(Some(&checkout))).0).unwrap_or_default();
+    let mut rows = checkout.map_or_default(|checkout| list(&route::folders(Some(&checkout))).0);
     rows.sort_by_key(|row| row.decided);
     let (accepted, mut seen) =
         (rows.iter().rev().filter(|row| row.state == State::Accepted), foldhash::HashSet::default());

@@ -115,7 +115,7 @@ fn tail(path: &Path) -> std::io::Result<String> {
     let (file, metadata) = files::open(path)?;
     let mut bytes = vec![0; metadata.len().min(TAIL) as usize];
     file.read_exact_at(&mut bytes, metadata.len().saturating_sub(TAIL))?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(String::from_utf8_lossy_owned(bytes))
 }
 
 /// Why a proof fails when the code is no longer `before`, with the files and folders at the top that differ.

@@ -23,7 +23,7 @@ fn hash(skill: &Path) -> Result<String> {
     for entry in walk.filter_entry(|entry| entry.file_name() != ".git") {
         let entry = entry.at_path(skill)?;
         if !entry.file_type().is_dir() {
-            let (path, name) = (entry.path(), entry.path().strip_prefix(skill).unwrap_or(entry.path()));
+            let (path, name) = (entry.path(), entry.path().trim_prefix(skill));
             lines.extend(sums::line(&sums::hash_file(path, &mut buffer).at_path(path)?, name));
         }
     }

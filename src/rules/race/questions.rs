@@ -7,7 +7,7 @@ use crate::rundir::{Id, text};
 
 /// The options are the tied attempts, in order. Each comes with its saved diff.
 pub fn tie(phase: &Phase, round: usize, tied: &[(&Score, &str)]) -> Decision {
-    let size = tied.first().map(|(score, _)| score.size(phase)).unwrap_or_default();
+    let size = tied.first().map_or_default(|(score, _)| score.size(phase));
     let takes: Vec<_> = tied.iter().map(|(score, _)| format!("take {}", score.id)).collect();
     Decision::on_files(
         format!("tie-{}-{round}-{}", phase.name, tied.len()),

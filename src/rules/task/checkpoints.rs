@@ -56,8 +56,7 @@ pub fn contract(task: &Task, contract: &Document, criteria: &[Criterion]) -> Dec
     context.extend(criteria.iter().map(|criterion| {
         let Criterion { id, text, class, scenario, .. } = criterion;
         let recorded = if criterion.is_visible { ", recorded" } else { "" };
-        let command =
-            criterion.command.as_ref().map(|command| format!(", by `{command}`")).unwrap_or_default();
+        let command = criterion.command.as_ref().map_or_default(|command| format!(", by `{command}`"));
         format!("{id}. {text} [{}{recorded}: {scenario}{command}]", word(class))
     }));
     context.push(terms(task));
@@ -84,7 +83,7 @@ pub fn effect(task: &Task, kind: &str, what: &str) -> Result<Decision> {
         |is_counted: &dyn Fn(&Event) -> bool| task.history.iter().filter(|event| is_counted(event)).count();
     let uses = count(&|event| matches!(event, Event::EffectUsed { key: used } if *used == key));
     let handoffs = count(&|event| matches!(event, Event::HandedOff { .. }));
-    let tree = task.tree().map(|tree| format!(", on the tree {tree}")).unwrap_or_default();
+    let tree = task.tree().map_or_default(|tree| format!(", on the tree {tree}"));
     let scope = format!("For one use: use {}, after {}{tree}.", uses + 1, text::count(handoffs, "handoff"));
     let title = format!("Allow this effect: {kind}?");
     Ok(Decision::new(key, title, vec![what.to_owned(), scope], Vec::new(), &["approve it, once", "deny it"]))

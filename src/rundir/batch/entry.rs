@@ -69,14 +69,15 @@ pub(super) fn opening(line: &str) -> Option<(Style, Option<QuestionId>, String)>
     };
     let rest = rest.trim_start_matches(['*', '_', '[']);
     let (word, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(rest.len()));
-    let is_numbered = word.get(1..).is_some_and(|digits| {
-        number::<u32>(digits.strip_suffix(|c: char| c.is_ascii_lowercase()).unwrap_or(digits)).is_some()
-    }) && match style {
-        Style::Plain => {
-            word.starts_with(['B', 'Q']) && after.trim_start().starts_with(['.', ':', ')', '—', '–', '-'])
-        }
-        _ => word.starts_with(|c: char| c.is_ascii_uppercase()) && !after.starts_with('-'),
-    };
+    let is_numbered = word
+        .get(1..)
+        .is_some_and(|digits| number::<u32>(digits.trim_suffix(|c: char| c.is_ascii_lowercase())).is_some())
+        && match style {
+            Style::Plain => {
+                word.starts_with(['B', 'Q']) && after.trim_start().starts_with(['.', ':', ')', '—', '–', '-'])
+            }
+            _ => word.starts_with(|c: char| c.is_ascii_uppercase()) && !after.starts_with('-'),
+        };
     let rest = match is_numbered {
         true => after.trim_start_matches(['.', ':', ')', ']', '*', '_', ' ', '—', '–', '-', '·', ',']),
         false if style == Style::Plain => return None,
@@ -145,7 +146,7 @@ impl Entry {
         let depends_on =
             depends_on.unwrap_or_default().split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
         Self {
-            options: options.map(choices).unwrap_or_default(),
+            options: options.map_or_default(choices),
             recommendation: recommendation.map(text::one_line),
             evidence: citations(evidence.unwrap_or(&text)),
             depends_on: depends_on
@@ -176,7 +177,7 @@ fn choices(text: &str) -> Vec<Choice> {
     let tidy = |option: &str| {
         let option = text::one_line(option);
         let option = option.trim_matches([' ', ',', ';', '.', '-', '*', '|', '/', ':']);
-        option.strip_suffix(" or").unwrap_or(option).trim_end_matches([',', ';']).to_owned()
+        option.trim_suffix(" or").trim_end_matches([',', ';']).to_owned()
     };
     let body = text.trim_start_matches([' ', '\n', '\t', '-', '*']);
     let lower = body.to_ascii_lowercase();

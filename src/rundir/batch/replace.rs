@@ -33,7 +33,7 @@ fn short_hash(bytes: &[u8]) -> String {
 }
 
 fn copy_path(dir: &RunDir, serial: u64, merged: &[u8], merging_at: Option<usize>) -> PathBuf {
-    let merging = merging_at.map(|at| format!(".{at}")).unwrap_or_default();
+    let merging = merging_at.map_or_default(|at| format!(".{at}"));
     dir.join(format!("{REPLACED}/{serial:06}.{}.{}{merging}.md", merged.len(), short_hash(merged)))
 }
 
@@ -96,7 +96,7 @@ impl Replaced {
         let is_old = || {
             let age =
                 fs::metadata(&self.path).ok().and_then(|metadata| metadata.modified().ok()?.elapsed().ok());
-            age.is_some_and(|age| age > Duration::from_secs(24 * 60 * 60))
+            age.is_some_and(|age| age > Duration::from_hours(24))
         };
         has_writer(&self.path).map_or_else(is_old, |has_writer| !has_writer) && !self.has_changed()
     }

@@ -93,7 +93,7 @@ fn part_citations<'a>(part: &'a str, query: &'a str) -> Vec<Citation<'a>> {
         from = found.get_match().end();
     }
     if cited.is_empty() {
-        let part = part.strip_prefix("commit ").unwrap_or(part);
+        let part = part.trim_prefix("commit ");
         let (name, query) =
             if query.is_empty() { part.split_once(' ').unwrap_or((part, "")) } else { (part, query) };
         cited.push(Citation::Artifact {

@@ -72,7 +72,7 @@ fn words<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
 
 /// A whole number, also as `"41"` or `41.0`. Anything else is no count.
 fn count<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
-    words(from).map(|digits| number(digits.strip_suffix(".0").unwrap_or(&digits)))
+    words(from).map(|digits| number(digits.trim_suffix(".0")))
 }
 
 impl ChildResult {

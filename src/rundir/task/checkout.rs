@@ -16,7 +16,7 @@ pub struct Checkout {
 /// The path that a one-line file holds after `prefix`, which may be relative to the file's folder.
 fn pointed_at(file: &Path, prefix: &[u8]) -> Result<PathBuf> {
     let bytes = files::read(file).at_path(file)?;
-    let target = bytes.strip_prefix(prefix).unwrap_or(&bytes).trim_ascii_end();
+    let target = bytes.trim_prefix(prefix).trim_ascii_end();
     file.with_file_name("").join(OsStr::from_bytes(target)).canonicalize().at_path(file)
 }
 

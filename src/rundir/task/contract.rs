@@ -45,8 +45,7 @@ impl Criterion {
 /// A row's cells. `\|` is a bar inside a cell.
 fn cells(row: &str) -> Vec<String> {
     let row = row.replace("\\|", "\0");
-    let inner = row.strip_prefix('|').unwrap_or(&row);
-    let cells = inner.strip_suffix('|').unwrap_or(inner).split('|');
+    let cells = row.trim_prefix('|').trim_suffix('|').split('|');
     cells.map(|cell| cell.trim().replace('\0', "|")).collect()
 }
 
@@ -113,9 +112,7 @@ fn read_row(names: &[String], cells: &[String], number: usize) -> Result<Criteri
         "no" => class == ProofClass::Browser,
         other => return Err(Error::refused(format!("visible is {other:?}"), "Write yes or no")),
     };
-    let unquoted = |cell: &str| {
-        cell.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')).unwrap_or(cell).to_owned()
-    };
+    let unquoted = |cell: &str| cell.strip_circumfix('`', '`').unwrap_or(cell).to_owned();
     Ok(Criterion {
         id: optional("id").map(unmarked).map_or_else(|| Ok(Id::new(format!("C{number}"))), str::parse)?,
         text: cell("criterion")?.to_owned(),

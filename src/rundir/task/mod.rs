@@ -27,7 +27,7 @@ pub const MAX_TEXT: usize = 256 << 10;
 
 /// The word by which a value is typed and shown.
 pub fn word(value: &impl clap::ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    value.to_possible_value().map_or_default(|value| value.get_name().to_owned())
 }
 
 /// A word without Markdown's marks for emphasis and code.

@@ -133,7 +133,7 @@ pub fn id(line: &[u8]) -> Result<ObjectId> {
 }
 
 pub fn path(line: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(line.strip_suffix(b"\n").unwrap_or(line)))
+    Path::new(OsStr::from_bytes(line.trim_suffix(b"\n")))
 }
 
 /// The fields of `-z` output.

@@ -89,7 +89,7 @@ impl Repo {
                 shown.extend(file.iter().flat_map(Hunk::body));
             }
         }
-        Ok(String::from_utf8_lossy(&shown).into_owned())
+        Ok(String::from_utf8_lossy_owned(shown))
     }
 
     pub async fn hunks(&self, base: &ObjectId, new: &ObjectId) -> Result<Vec<Hunk>> {

@@ -76,7 +76,7 @@ impl App {
             id.and_then(|id| run.attempt(id)).and_then(|(tag, attempt)| Some((tag, attempt.start.as_ref()?)));
         let files = match (action, started) {
             (Action::Attachments, _) => {
-                id.and_then(|id| run.note(id)).map(|note| note.files.clone()).unwrap_or_default()
+                id.and_then(|id| run.note(id)).map_or_default(|note| note.files.clone())
             }
             (Action::Prompt, Some((tag, start))) => vec![layout::prompt(tag, &start.id)],
             (_, Some((tag, start))) => vec![layout::transcript(tag, &start.id, start.attempt)],

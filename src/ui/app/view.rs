@@ -87,7 +87,7 @@ impl App {
                     .chain([hint(Action::Open, "open"), hint(Action::Filter, "filter")])
                     .collect()
             }
-            (_, None) => self.dashboard.as_ref().map(Dashboard::hints).unwrap_or_default(),
+            (_, None) => self.dashboard.as_ref().map_or_default(Dashboard::hints),
         }
     }
 

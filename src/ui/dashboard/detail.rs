@@ -132,7 +132,7 @@ impl Dashboard {
                 Some(Place::file(layout::journal(tag)))
             },
         );
-        let cause = cause.map(|place| format!(", by {place}")).unwrap_or_default();
+        let cause = cause.map_or_default(|place| format!(", by {place}"));
         detail.lines.push(vec![look.badge(), Span::styled(cause, theme.faint)].into());
         if id.class() == Class::Verifier && checker_state.claim_word() != checker_state.word() {
             detail.lines.push(Line::styled("Its claim is unverified.", theme.attention));
@@ -207,7 +207,7 @@ impl Dashboard {
         lines.extend(excerpt.as_ref().err().map(|error| Line::styled(error.to_string(), theme.attention)));
         detail.section("Spec", cluster, lines, theme);
         if let Ok(Some(source::Excerpt { file, lines })) = excerpt {
-            let from = lines.first().map(|(first, _)| format!("{file}:{first}")).unwrap_or_default();
+            let from = lines.first().map_or_default(|(first, _)| format!("{file}:{first}"));
             let lines =
                 lines.iter().take(MOST_LISTED).map(|(number, line)| numbered(*number as usize, line, theme));
             detail.section("Source", &from, lines, theme);

@@ -181,7 +181,7 @@ impl Dashboard {
             Some(Activity::Running(tag, start)) => Some((tag, since(start.at, self.now))),
             _ => None,
         };
-        let tag = running.filter(|_| is_roomy).map(|(tag, _)| format!("{tag} ")).unwrap_or_default();
+        let tag = running.filter(|_| is_roomy).map_or_default(|(tag, _)| format!("{tag} "));
         match (unfinished.map(|report| self.age(report.modified)), running.map(|(_, elapsed)| elapsed)) {
             (Some(quiet), _) | (None, Some(quiet)) if quiet >= STALL => {
                 Line::styled(format!("quiet {}", brief(quiet)), theme.attention)

@@ -142,7 +142,7 @@ impl Document {
         let edges = [edge, edge + BLOCK].into_iter().filter(|&edge| feed.is_none_or(|feed| edge < feed));
         let end = edges.filter_map(|edge| self.forced_break(edge)).next().or(feed).unwrap_or(limit);
         let bytes = self.bytes(start..end);
-        let line = bytes.strip_suffix(b"\n").map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+        let line = bytes.strip_suffix(b"\n").map(|line| line.trim_suffix(b"\r"));
         let text = String::from_utf8_lossy(line.unwrap_or(bytes)).into_owned();
         (!bytes.is_empty()).then(|| Segment {
             bytes: start..start + bytes.len() as u64,

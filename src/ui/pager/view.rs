@@ -54,7 +54,7 @@ impl Pager {
             trail.into_iter().chain([Span::styled(self.page.name.as_str(), theme.heading())]).collect();
         rule(buffer, title, name, self.position(theme), theme);
         for (row, line) in below.rows().zip(self.banner_rows(area)) {
-            buffer.set_style(row, self.banner.as_ref().map(|banner| banner.style).unwrap_or_default());
+            buffer.set_style(row, self.banner.as_ref().map_or_default(|banner| banner.style));
             cells::put(buffer, row.inner(ratatui::layout::Margin::new(1, 0)), &line);
         }
         if self.page.document.len == 0 {
@@ -99,7 +99,7 @@ impl Pager {
         let marked = cited || self.page.spot.is_some_and(|(_, anchor)| holds(anchor));
         let number = shown.line.filter(|_| self.page.numbers && shown.starts_line && row.bytes.start == 0);
         Line::from(vec![
-            Span::styled(number.map(|line| format!("{line} ")).unwrap_or_default(), theme.faint),
+            Span::styled(number.map_or_default(|line| format!("{line} ")), theme.faint),
             Span::styled(if marked { "▎" } else { " " }, theme.attention),
         ])
     }
@@ -108,11 +108,9 @@ impl Pager {
         let page = &self.page;
         let lines =
             page.shown.first().and_then(|first| first.line).zip(page.shown.last().and_then(|last| last.line));
-        let lines = lines
-            .map(|(first, last)| {
-                if first == last { format!("line {first} · ") } else { format!("lines {first}-{last} · ") }
-            })
-            .unwrap_or_default();
+        let lines = lines.map_or_default(|(first, last)| {
+            if first == last { format!("line {first} · ") } else { format!("lines {first}-{last} · ") }
+        });
         let shown_to = page.shown.last().map_or(0, |last| last.segment.bytes.end);
         let share = match (page.at_start(), page.at_end) {
             (true, true) => "all".to_owned(),

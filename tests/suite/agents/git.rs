@@ -26,7 +26,7 @@ fn sh(dir: &Path, script: &str) -> String {
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
     let output = command.args(["-ec", script]).current_dir(dir).output().unwrap();
     assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout).into_owned()
+    String::from_utf8_lossy_owned(output.stdout)
 }
 
 struct Checkout {
@@ -130,7 +130,7 @@ async fn chosen_hunks_are_taken_back_out() {
     assert!(hunks.remove(1).text().contains("\n+middle\n"));
     worktree.revert(&hunks).await.unwrap();
     let left = checkout.repo.hunks(&checkout.base, &worktree.state().await.unwrap()).await.unwrap();
-    assert!(matches!(&left[..], [hunk] if hunk.text().contains("\n+middle\n")), "{left:?}");
+    std::assert_matches!(&left[..], [hunk] if hunk.text().contains("\n+middle\n"));
 }
 
 #[tokio::test]

@@ -189,7 +189,7 @@ fn a_finding_with_no_saved_claim_is_not_given_its_units_words() {
 #[test]
 fn the_feed_dates_what_is_not_of_today() {
     let run = Orchard::new();
-    let long_ago = std::time::UNIX_EPOCH + std::time::Duration::from_secs(45 * 86_400);
+    let long_ago = std::time::UNIX_EPOCH + std::time::Duration::from_hours(45 * 24);
     fs::File::open(run.path("CL2.0-04.txt")).unwrap().set_modified(long_ago).unwrap();
     run.dashboard(80, 24).press("e").sees("Feb 15    CL2.0-04 reported");
 }
