@@ -33,7 +33,7 @@ pub struct Shown {
 pub fn answer(dir: &RunDir, question: &str, reply: &Reply, shown: Option<&Shown>) -> Result<Answered> {
     let lock = dir.lock()?;
     // A question with no entry speaks of the reports, so comparing it with the screen takes their listing.
-    let run = if shown.is_some() { board::read(&lock)? } else { board::read_for(&lock, &reply.ids)? };
+    let run = if shown.is_some() { board::read(&lock)? } else { board::read_for(&lock, &reply.ids) };
     run.batch.sound()?;
     run.receipts.sound()?;
     let questions = Questions::of(&run);

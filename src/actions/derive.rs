@@ -213,7 +213,7 @@ pub fn derive(dir: &RunDir, source: &Source, sizes: Sizes, is_trial: bool) -> Re
 
 /// The same for inputs that are known to match their record. A trial writes nothing.
 pub fn derive_with(lock: &Lock, sources: &[Source], sizes: Sizes, is_trial: bool) -> Result<Vec<String>> {
-    let mut run = board::read_for(lock, [])?;
+    let mut run = board::read_for(lock, []);
     run.sound_config()?;
     run.work.sound()?;
     let (recorded, mut said, mut names_source) = (run.work.clone(), Vec::new(), None);

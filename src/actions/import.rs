@@ -36,7 +36,7 @@ fn result(summary: Value) -> Option<Outcome> {
 }
 
 fn open(lock: &Lock, tag: &Tag) -> Result<Run> {
-    let run = board::read_for(lock, [])?;
+    let run = board::read_for(lock, []);
     run.log.sound()?;
     run.work.sound()?;
     run.sound_config()?;

@@ -53,7 +53,7 @@ pub struct Stopped {
 /// Without a `stage`, it follows from what is on disk.
 pub fn stop(dir: &RunDir, id: &Id, stage: Option<&str>) -> Result<Stopped> {
     let lock = dir.lock()?;
-    let mut run = board::read_for(&lock, [])?;
+    let mut run = board::read_for(&lock, []);
     release::known(&run, id)?;
     stop_with(&lock, &mut run, id, stage)
 }
@@ -93,7 +93,7 @@ pub fn stop_with(lock: &Lock, run: &mut Run, id: &Id, stage: Option<&str>) -> Re
 /// Holds every spec that shares pointers with a stopped unit, has not reported, and is not held under that stop.
 pub fn hold_overlaps(dir: &RunDir) -> Result<Vec<String>> {
     let lock = dir.lock()?;
-    hold_overlaps_with(&lock, &mut board::read_for(&lock, [])?)
+    hold_overlaps_with(&lock, &mut board::read_for(&lock, []))
 }
 
 pub fn hold_overlaps_with(lock: &Lock, run: &mut Run) -> Result<Vec<String>> {
@@ -106,7 +106,7 @@ pub fn hold_overlaps_with(lock: &Lock, run: &mut Run) -> Result<Vec<String>> {
 /// Holds ids that have not run: for the owner, or under a stop whose work they may cover.
 pub fn hold(dir: &RunDir, ids: &[Id], under: Option<StopNo>) -> Result<Vec<String>> {
     let lock = dir.lock()?;
-    let mut run = board::read_for(&lock, ids)?;
+    let mut run = board::read_for(&lock, ids);
     let log = run.log.sound()?;
     if let Some(n) = under.filter(|n| !log.stops().any(|(logged, _)| logged == *n)) {
         return Err(Error::refused(format!("{n} is not a logged stop"), "Log the stop first").in_file(LOG));
@@ -156,7 +156,7 @@ pub fn set_aside(lock: &Lock, id: &Id, folder: &str) -> Result<Option<String>> {
 /// Logs a no-result and moves any partial to `partials/`. Returns the line and where the partial went.
 pub fn no_result(dir: &RunDir, id: &Id) -> Result<(String, Option<String>)> {
     let lock = dir.lock()?;
-    let mut run = board::read_for(&lock, [])?;
+    let mut run = board::read_for(&lock, []);
     run.log.sound()?;
     release::known(&run, id)?;
     if is_running(&run, id) {

@@ -15,7 +15,7 @@ use crate::rundir::{AtPath, Error, Id, Place, Reason, Result, RunDir, StopNo, id
 /// Logs the stop, moves its partial into the run unedited, holds the specs over it, and asks the owner.
 pub fn stop(dir: &RunDir, partial: Option<&Path>, over: &[Id]) -> Result<Vec<String>> {
     let lock = dir.lock()?;
-    let mut run = board::read_for(&lock, over)?;
+    let mut run = board::read_for(&lock, over);
     run.log.sound()?;
     run.batch.sound()?;
     over.iter().try_for_each(|id| release::known(&run, id))?;

@@ -120,7 +120,7 @@ pub fn first(dir: &RunDir) -> Result<Run> {
     let lock = dir.lock()?;
     setup::refuse_recorded(&lock)?;
     Record::Inputs.verify(&lock)?;
-    let mut run = board::read_for(&lock, [])?;
+    let mut run = board::read_for(&lock, []);
     clusters(&lock, &mut run, Vec::new(), Vouched::No)?;
     Ok(run)
 }
@@ -159,7 +159,7 @@ pub fn add(dir: &RunDir, path: &Path, vouched: Vouched) -> Result<(Run, Vec<Stri
     let lock = dir.lock()?;
     let (given, text) = read_given(path)?;
     Record::Inputs.verify(&lock)?;
-    let mut run = board::read_for(&lock, [])?;
+    let mut run = board::read_for(&lock, []);
     run.log.sound()?;
     let parsed = Arc::new(Cluster::parse(&given, text.as_bytes()));
     only_pointers(&parsed)?;

@@ -12,7 +12,7 @@ use crate::rundir::{Error, Id, Lock, Result, Run, RunDir, layout};
 /// Logs a release, on the owner's answer or on a transcript that shows a transient fault. Returns the line.
 pub fn release(dir: &RunDir, id: &Id, by: &str, vouched: Vouched) -> Result<String> {
     let lock = dir.lock()?;
-    let mut run = board::read_for(&lock, [id])?;
+    let mut run = board::read_for(&lock, [id]);
     run.log.sound()?;
     let by = match by.strip_prefix("transient:") {
         Some(path) if !path.is_empty() => Release::Transient(path.to_owned()),
@@ -91,6 +91,6 @@ fn shows_transient(dir: &RunDir, run: &Run, id: &Id, path: &str, vouched: Vouche
 
 /// Passes a verifier or critic that may run again. Returns what the files cannot rule out.
 pub fn rerun_check(dir: &RunDir, id: &Id) -> Result<Option<Error>> {
-    let run = board::read_for(dir, [id])?;
+    let run = board::read_for(dir, [id]);
     release::rerun_check(&run, &Questions::of(&run), id)
 }

@@ -13,7 +13,7 @@ use crate::rundir::{Error, Id, Lock, QuestionId, Result, Run, RunDir};
 
 /// Each answered question that leaves something to do.
 pub fn waiting(dir: &RunDir) -> Result<Vec<(QuestionId, Step)>> {
-    let run = board::read_for(dir, [])?;
+    let run = board::read_for(dir, []);
     let questions = Questions::of(&run);
     let step = |question: &Question| Some((question.id.clone(), steps::next(&run, &questions, question)?));
     Ok(questions.all.iter().filter_map(step).collect())
@@ -24,7 +24,7 @@ pub fn take_each(dir: &RunDir, names: &[String], say: impl Fn(Vec<String>) -> Re
     if let [name] = names {
         return say(take(dir, name)?);
     }
-    let run = board::read_for(dir, [])?;
+    let run = board::read_for(dir, []);
     let questions = Questions::of(&run);
     let named = names.iter().map(|name| questions.need(name)).collect::<Result<Vec<_>>>()?;
     let mut taken = Vec::new();
@@ -80,7 +80,7 @@ pub fn take(dir: &RunDir, question: &str) -> Result<Vec<String>> {
 /// Makes the owner spec that the answer to a stop allows.
 pub fn rescope(dir: &RunDir, question: &str, vouched: Vouched) -> Result<String> {
     let lock = dir.lock()?;
-    let mut run = board::read_for(&lock, [])?;
+    let mut run = board::read_for(&lock, []);
     run.log.sound()?;
     run.batch.sound()?;
     run.receipts.sound()?;

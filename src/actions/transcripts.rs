@@ -60,7 +60,7 @@ pub(super) fn is_of_job(run: &Run, id: &Id) -> bool {
 /// Logs each stop that the log lacks. Returns those, and the agents that are not of this job.
 pub fn log_stops(dir: &RunDir, agents: &[Agent]) -> Result<(Vec<Stopped>, Vec<Id>)> {
     let lock = dir.lock()?;
-    log_stops_with(&lock, &mut board::read_for(&lock, [])?, agents)
+    log_stops_with(&lock, &mut board::read_for(&lock, []), agents)
 }
 
 pub(super) fn log_stops_with(

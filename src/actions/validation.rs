@@ -203,13 +203,13 @@ fn checkers(board: &Board, item: &mut Item) -> Result<()> {
     let starts = run
         .journals
         .values()
-        .flat_map(|journal| journal.attempts.values())
+        .flat_map(|journal| journal.agents.attempts.values())
         .filter_map(|attempt| attempt.start.as_ref());
     let criticised: HashSet<&Id> =
         starts.filter(|start| start.id.starts_with("X-accuracy-")).flat_map(|start| &start.reads).collect();
     for (tag, journal) in run.journals.iter() {
         let has_summary =
-            |id: &&Id| journal.attempts.get(*id).is_some_and(|attempt| attempt.summary().is_some());
+            |id: &&Id| journal.agents.attempts.get(*id).is_some_and(|attempt| attempt.summary().is_some());
         let done: Vec<&Id> =
             journal.queued.iter().filter(|id| id.class() == Class::Unit).filter(has_summary).collect();
         let unread = drafts::listing(
@@ -298,7 +298,11 @@ fn with_streams<'a>(dir: &RunDir, run: &'a Run) -> HashSet<&'a Id> {
         let folder = layout::transcripts(tag);
         let names = files::names_in(&dir.join(&folder));
         let saved: HashSet<String> = names.map(|name| [&folder, "/", &name].concat()).collect();
-        journal.attempts.keys().filter(move |id| stream_of(run, id).is_some_and(|name| saved.contains(&name)))
+        journal
+            .agents
+            .attempts
+            .keys()
+            .filter(move |id| stream_of(run, id).is_some_and(|name| saved.contains(&name)))
     };
     Vec::from_iter(run.journals.iter()).into_par_iter().flat_map_iter(of_launch).collect()
 }
@@ -306,7 +310,7 @@ fn with_streams<'a>(dir: &RunDir, run: &'a Run) -> HashSet<&'a Id> {
 fn stops(board: &Board, item: &mut Item) -> Result<()> {
     let run = &board.run;
     for (tag, journal) in run.journals.iter() {
-        for (id, attempt) in &journal.attempts {
+        for (id, attempt) in &journal.agents.attempts {
             let Some(end) = attempt.end.as_ref().filter(|end| matches!(end.outcome, Outcome::Stop { .. }))
             else {
                 continue;

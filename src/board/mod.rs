@@ -1,15 +1,19 @@
 //! One run in memory, kept up to date file by file.
 
 pub mod feed;
+mod journals;
 mod model;
+mod once;
 pub mod reader;
 pub mod search;
 pub mod source;
 pub mod warnings;
 pub mod watch;
 
+pub use journals::Depth;
 pub use model::{Applied, Board, STALL, Tally, Unit};
-pub use reader::{Area, Reader, Update, read, read_areas, read_for, read_into, read_with_bodies};
+pub use once::{read, read_areas, read_for, read_into, read_to, read_with_bodies};
+pub use reader::{Area, Reader, Update};
 
 /// Frees a run or a board on another thread. Piece by piece, a large one takes a tenth of a command's time.
 pub fn discard(large: impl Send + 'static) {

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use rayon::prelude::*;
 
 use super::feed::{Feed, Item};
+use super::journals::Depth;
 use super::reader::{Area, Reader, Update};
 use super::warnings::{self, Kind, Warning};
 use super::watch::Mode;
@@ -100,7 +101,7 @@ fn questions_of(run: &Run) -> (Vec<Warning>, Questions) {
 impl Board {
     /// The run from its listing, which is enough for the ledger. Give the reader to [`super::watch::watch`].
     pub fn open(dir: &RunDir) -> (Self, Reader) {
-        let mut reader = Reader::new(dir);
+        let mut reader = Reader::new(dir, Depth::Whole);
         let mut board = Self::empty(dir);
         let areas = Vec::from_iter(Area::ALL.into_iter().filter(|&area| area != Area::Journals));
         reader.refresh(&areas).into_iter().for_each(|update| board.take(update));
@@ -126,7 +127,7 @@ impl Board {
         let compare = || rayon::join(|| Record::Inputs.compare(dir), || Record::Work.compare(dir));
         let others = || {
             let mut board = Self::empty(dir);
-            let updates = Reader::new(dir).refresh(&Area::ALL[..Area::Reports as usize]);
+            let updates = Reader::new(dir, Depth::Whole).refresh(&Area::ALL[..Area::Reports as usize]);
             updates.into_iter().for_each(|update| board.take(update));
             (work(&board.run), board)
         };
@@ -301,7 +302,8 @@ impl Board {
             let odd = reports.map(|(id, report)| (id, warnings::of_report(run, id, report)));
             let odd = odd.filter(|(_, found)| !found.is_empty());
             let odd: BTreeMap<_, _> = odd.map(|(id, found)| (id.clone(), found)).collect();
-            (units, odd, Vec::from_iter(states::named_checkers(run)))
+            let claimants = run.journals.values().flat_map(|journal| journal.agents.attempts.keys());
+            (units, odd, Vec::from_iter(states::named_checkers(run, claimants)))
         };
         let ((warnings, questions), (units, odd, checkers)) = rayon::join(|| questions_of(run), of_ids);
         let checkers = checkers.into_par_iter().with_min_len(1024).filter(|id| states::is_checker(run, id));

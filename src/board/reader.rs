@@ -2,21 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::journals::{self, Depth};
 use crate::rundir::batch::{Batch, replace};
 use crate::rundir::config::Config;
 use crate::rundir::files::{self, Stamp};
 use crate::rundir::gaps::{GapFile, GapSet};
 use crate::rundir::journal::{self, Journal};
-use crate::rundir::layout::{self, BATCH, CONFIG, GAPS, LOG, RECEIPTS, RUNS, SPECS};
+use crate::rundir::layout::{BATCH, CONFIG, GAPS, LOG, RECEIPTS, SPECS};
 use crate::rundir::log::Log;
 use crate::rundir::receipts::Receipts;
 use crate::rundir::report::{self, Report};
@@ -112,19 +111,13 @@ impl Seen {
     }
 }
 
-struct JournalRead {
-    inode: u64,
-    offset: u64,
-    is_live: bool,
-}
-
 enum Memory {
     Config(Seen),
     Log { seen: Seen, waits: bool },
     Specs(Option<Clusters>),
     Answers { batch: Seen, receipts: Seen, stranded: Vec<Error> },
     Gaps(BTreeMap<Tag, [Option<Stamp>; 6]>),
-    Journals(BTreeMap<Tag, JournalRead>),
+    Journals(journals::Follower),
     Reports { stamps: HashMap<Id, Stamp>, is_unlisted: bool, reads_bodies: bool },
 }
 
@@ -135,14 +128,14 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(dir: &RunDir) -> Self {
+    pub fn new(dir: &RunDir, depth: Depth) -> Self {
         let areas = [
             Memory::Config(Seen::default()),
             Memory::Log { seen: Seen::default(), waits: false },
             Memory::Specs(None),
             Memory::Answers { batch: Seen::default(), receipts: Seen::default(), stranded: Vec::new() },
             Memory::Gaps(BTreeMap::new()),
-            Memory::Journals(BTreeMap::new()),
+            Memory::Journals(journals::Follower::new(depth)),
             Memory::Reports { stamps: HashMap::default(), is_unlisted: false, reads_bodies: false },
         ];
         Self { dir: dir.clone(), areas }
@@ -242,7 +235,7 @@ impl Memory {
                     .collect()
             }
             Self::Gaps(known) => gaps(dir, known),
-            Self::Journals(known) => journals(dir, known),
+            Self::Journals(follower) => follower.refresh(dir),
             Self::Reports { stamps, is_unlisted, reads_bodies } => {
                 let (mut listed, error) = report::list(dir, |_| true, Vec::with_capacity)
                     .map_or_else(|error| (Vec::new(), Some(error)), |listed| (listed, None));
@@ -330,96 +323,4 @@ fn gaps(dir: &RunDir, known: &mut BTreeMap<Tag, [Option<Stamp>; 6]>) -> Vec<Upda
         updates.push(Update::Gaps(set.tag.clone(), Some(set)));
     }
     updates
-}
-
-impl JournalRead {
-    /// Reads the whole lines that follow, in a journal that is now `size` bytes long.
-    fn advance(&mut self, dir: &RunDir, tag: &Tag, size: u64) -> Vec<Result<journal::Record, String>> {
-        self.is_live = journal::is_live(dir, tag);
-        let read = || -> io::Result<Vec<u8>> {
-            let (file, metadata) = files::open(&dir.join(layout::journal(tag)))?;
-            let mut bytes =
-                vec![0; files::within_limit(metadata.len())?.saturating_sub(self.offset as usize)];
-            file.read_exact_at(&mut bytes, self.offset)?;
-            bytes.truncate(memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1));
-            Ok(bytes)
-        };
-        let (taken, records) = match read() {
-            Ok(bytes) => (bytes.len() as u64, journal::parse_lines(&bytes)),
-            Err(error) => (size - self.offset, vec![Err(error.to_string())]),
-        };
-        self.offset += taken;
-        records
-    }
-}
-
-fn journals(dir: &RunDir, known: &mut BTreeMap<Tag, JournalRead>) -> Vec<Update> {
-    let stamped = |tag: Tag| Stamp::at(&dir.join(layout::journal(&tag))).map(|stamp| (tag, stamp));
-    let now: BTreeMap<Tag, Stamp> =
-        files::names_in(&dir.join(RUNS)).map(Tag::new).filter_map(stamped).collect();
-    let mut updates: Vec<_> =
-        known.keys().filter(|tag| !now.contains_key(*tag)).cloned().map(Update::JournalGone).collect();
-    known.retain(|tag, _| now.contains_key(tag));
-    let mut new = Vec::new();
-    for (tag, stamp) in now {
-        match known.get_mut(&tag).filter(|old| old.inode == stamp.inode && old.offset <= stamp.size) {
-            None => new.push((tag, stamp)),
-            Some(old) if old.offset == stamp.size && !old.is_live => {}
-            Some(old) => {
-                let (was_live, records) = (old.is_live, old.advance(dir, &tag, stamp.size));
-                let is_news = !records.is_empty() || old.is_live != was_live;
-                updates.extend(is_news.then_some(Update::Journal { tag, is_live: old.is_live, records }));
-            }
-        }
-    }
-    new.sort_by(|(a, _), (b, _)| ids::natural(a, b));
-    let whole = |(tag, stamp): (Tag, Stamp)| {
-        let mut read = JournalRead { inode: stamp.inode, offset: 0, is_live: false };
-        let mut journal = Journal::of(&tag, read.advance(dir, &tag, stamp.size));
-        journal.is_live = read.is_live;
-        ((tag.clone(), read), (tag, journal))
-    };
-    let (reads, new): (Vec<_>, Vec<_>) = new.into_par_iter().map(whole).unzip();
-    known.extend(reads);
-    updates.extend((!new.is_empty()).then_some(Update::Journals(new)));
-    updates
-}
-
-/// These areas of a run as they are now. The bodies of its reports are not read.
-pub fn read_areas(dir: &RunDir, areas: &[Area]) -> Result<Run> {
-    let mut run = Run::default();
-    read_into(dir, &mut run, areas).map(|()| run)
-}
-
-/// The same, into a run that has other areas already.
-pub fn read_into(dir: &RunDir, run: &mut Run, areas: &[Area]) -> Result<()> {
-    for update in Reader::new(dir).refresh(areas) {
-        if let Update::Unlisted(Some(error)) = update {
-            return Err(error);
-        }
-        update.apply(run);
-    }
-    Ok(())
-}
-
-/// The whole run as it is now, less the bodies of its reports.
-pub fn read(dir: &RunDir) -> Result<Run> {
-    with_reports(dir, || report::list(dir, |_| true, report::Reports::with_capacity))
-}
-
-fn with_reports(dir: &RunDir, reports: impl FnOnce() -> Result<report::Reports> + Send) -> Result<Run> {
-    let (reports, run) = rayon::join(reports, || read_for(dir, []));
-    Ok(Run { reports: reports?, ..run? })
-}
-
-/// The whole run, with every report read.
-pub fn read_with_bodies(dir: &RunDir) -> Result<Run> {
-    with_reports(dir, || report::read_all(dir))
-}
-
-/// The run as it bears on a few ids: no report but theirs is looked at, and those are read.
-pub fn read_for<'a>(dir: &RunDir, ids: impl IntoIterator<Item = &'a Id>) -> Result<Run> {
-    let mut run = read_areas(dir, &Area::ALL[..Area::Reports as usize])?;
-    run.reports.extend(ids.into_iter().filter_map(|id| Some((id.clone(), Report::read(dir, id)?))));
-    Ok(run)
 }

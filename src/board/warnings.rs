@@ -152,7 +152,7 @@ pub fn of_run(run: &Run) -> Vec<Warning> {
 pub fn of_journals(run: &Run) -> Vec<Warning> {
     let mut list = List::default();
     for (tag, journal) in run.journals.iter() {
-        list.extend(Kind::Damaged, &journal.errors);
+        list.extend(Kind::Damaged, &journal.agents.errors);
         if journal.launched.is_some() && journal.finished.is_none() && !journal.is_live {
             let place = Place::file(crate::rundir::layout::journal(tag));
             list.add(
@@ -297,7 +297,7 @@ pub fn of_questions(run: &Run, questions: &Questions) -> Vec<Warning> {
         let is_launching = |unit: &Id| {
             run.journals
                 .naming(unit)
-                .any(|(_, journal)| journal.is_live && journal.attempts.contains_key(unit))
+                .any(|(_, journal)| journal.is_live && journal.agents.attempts.contains_key(unit))
         };
         if !question.has_entry
             && matches!(&question.subject, Subject::Stop { unit, .. } if !is_launching(unit))

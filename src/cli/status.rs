@@ -149,9 +149,9 @@ impl<'a> Status<'a> {
                 _ => "interrupted",
             },
             paused: journal.paused.as_deref(),
-            running: journal.in_flight().count(),
-            ended: journal.ended,
-            spent: journal.spent,
+            running: journal.agents.in_flight().count(),
+            ended: journal.agents.ended,
+            spent: journal.agents.spent,
         };
         let (nested, top): (Vec<_>, Vec<_>) =
             board.questions.all.iter().partition(|question| question.under.is_some());
@@ -252,7 +252,7 @@ fn as_text(board: &Board) -> Result<String, std::fmt::Error> {
         writeln!(
             out,
             "spent      {}",
-            board.run.journals.values().map(|journal| journal.spent).sum::<Spend>()
+            board.run.journals.values().map(|journal| journal.agents.spent).sum::<Spend>()
         )?;
     }
     let questions = board.questions.in_order().into_iter().map(|at| &board.questions.all[at]);

@@ -7,6 +7,7 @@ pub mod race;
 pub mod review;
 pub mod task;
 
+use crate::board::Depth;
 use crate::rules::budget;
 use crate::rules::launch::Reported;
 use crate::rundir::config::{Config, Method};
@@ -57,14 +58,14 @@ fn check_agents(dir: &RunDir, config: &Config) -> Result<()> {
 
 /// The run, if nothing that every launch relies on is damaged or changed.
 fn launchable(dir: &RunDir) -> Result<Run> {
-    let (run, verified) = rayon::join(|| review::read(dir), || sums::verify_both(dir));
+    let (run, verified) = rayon::join(|| review::read(dir, Depth::Whole), || sums::verify_both(dir));
     let run = run?;
     check_agents(dir, run.sound_config()?)?;
     run.log.sound()?;
     verified?;
     run.work.sound()?;
     // A damaged journal may hide a unit that has run, or money that has been spent.
-    let damage = run.journals.values().find_map(|journal| journal.errors.first()).cloned();
+    let damage = run.journals.values().find_map(|journal| journal.agents.errors.first()).cloned();
     damage.map_or(Ok(run), Err)
 }
 

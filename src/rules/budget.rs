@@ -16,12 +16,12 @@ const DOLLARS_PER_AGENT: f64 = 0.5;
 const RAISES: [f64; 2] = [2.0, 5.0];
 
 pub fn spent(run: &Run) -> Spend {
-    run.journals.values().map(|journal| journal.spent).sum()
+    run.journals.values().map(|journal| journal.agents.spent).sum()
 }
 
 /// What has been spent, and the estimates of the agents that have not ended.
 pub fn committed(run: &Run) -> Spend {
-    let in_flight = run.journals.values().flat_map(|journal| journal.in_flight());
+    let in_flight = run.journals.values().flat_map(|journal| journal.agents.in_flight());
     spent(run) + in_flight.map(|start| Spend::from(start.estimate)).sum()
 }
 
@@ -31,7 +31,7 @@ pub fn estimate(run: &Run, kind: AgentKind) -> Usage {
     let (priced, unpriced) = run
         .journals
         .values()
-        .fold((0, 0), |sum, journal| (sum.0 + journal.costed.0, sum.1 + journal.costed.1));
+        .fold((0, 0), |sum, journal| (sum.0 + journal.agents.costed.0, sum.1 + journal.agents.costed.1));
     let mean_dollars = (priced > 0).then(|| spent.dollars / priced as f64).or(limits.dollars_per_agent);
     let mean_tokens = spent.unpriced_tokens.checked_div(unpriced as u64);
     match kind {
@@ -144,13 +144,22 @@ pub struct Progress {
 pub fn progress(run: &Run, tag: &Tag, now: Timestamp) -> Option<Progress> {
     let journal = run.journals.get(tag)?;
     let is_waiting = |id: &&crate::rundir::Id| {
-        !journal.attempts.contains_key(*id) && matches!(states::activity(run, id), Some(Activity::Queued(_)))
+        !journal.agents.attempts.contains_key(*id)
+            && matches!(states::activity(run, id), Some(Activity::Queued(_)))
     };
-    let (queued, running) = (journal.queued.iter().filter(is_waiting).count(), journal.in_flight().count());
+    let (queued, running) =
+        (journal.queued.iter().filter(is_waiting).count(), journal.agents.in_flight().count());
     let elapsed = Duration::try_from(journal.finished.unwrap_or(now).duration_since(journal.launched?))
         .unwrap_or_default();
-    let is_moving = journal.is_live && journal.paused.is_none() && journal.ended > 0;
+    let is_moving = journal.is_live && journal.paused.is_none() && journal.agents.ended > 0;
     let done = journal.queued.len().saturating_sub(queued + running).max(1);
     let left = is_moving.then(|| elapsed.mul_f64((queued + running) as f64 / done as f64));
-    Some(Progress { queued, running, ended: journal.ended, spent: journal.spent, elapsed, left })
+    Some(Progress {
+        queued,
+        running,
+        ended: journal.agents.ended,
+        spent: journal.agents.spent,
+        elapsed,
+        left,
+    })
 }

@@ -85,7 +85,7 @@ pub fn readers_of(run: &Run, unit: &Id) -> Vec<Id> {
     let launch = run.attempt(unit).and_then(|(tag, _)| run.journals.get(tag));
     let starts = launch
         .into_iter()
-        .flat_map(|journal| journal.attempts.values())
+        .flat_map(|journal| journal.agents.attempts.values())
         .filter_map(|attempt| attempt.start.as_ref());
     let readers = starts.filter(|start| start.reads.contains(unit)).map(|start| start.id.clone());
     let mut ids: Vec<Id> = verifiers.chain(readers).collect::<HashSet<_>>().into_iter().collect();

@@ -81,9 +81,8 @@ pub fn check(run: &Run, cluster: &Cluster, is_read: impl Fn(&Id) -> bool) -> Che
     let is_ours = |id: &Id| {
         id.verifies().is_some_and(|(unit, _)| reported.contains(unit)) && states::is_checker(run, id)
     };
-    let awaited = findings::of(run, &Vec::from_iter(states::named_checkers(run).filter(is_ours)))
-        .into_iter()
-        .filter(|finding| finding.is_awaited(run));
+    let verifiers = Vec::from_iter(states::named_checkers(run, whole.iter().copied()).filter(is_ours));
+    let awaited = findings::of(run, &verifiers).into_iter().filter(|finding| finding.is_awaited(run));
     let awaited = drafts::listing(awaited.map(|finding| finding.verifier));
     if !awaited.is_empty() {
         let problem = format!("these verifiers have not finished: {awaited}");

@@ -74,7 +74,7 @@ fn stop_in_group<'a>(run: &'a Run, critic: &Id) -> Option<&'a Event> {
             journal
                 .queued
                 .iter()
-                .filter(|id| journal.attempts.get(*id).is_some_and(|a| a.summary().is_some()))
+                .filter(|id| journal.agents.attempts.get(*id).is_some_and(|a| a.summary().is_some()))
         })
     };
     match states::reads(run, critic).filter(|_| critic.class() == Class::Critic) {

@@ -179,7 +179,7 @@ pub fn checker(run: &Run, id: &Id) -> (CheckerState, Option<Place>) {
 /// Whether a launch has `id` waiting or running.
 pub fn activity<'a>(run: &'a Run, id: &str) -> Option<Activity<'a>> {
     run.journals.naming(id).filter(|(_, journal)| journal.finished.is_none()).find_map(|(tag, journal)| {
-        match journal.attempts.get(id) {
+        match journal.agents.attempts.get(id) {
             None => (journal.is_live && journal.is_queued(id) && logged(run, id).is_none())
                 .then_some(Activity::Queued(tag)),
             Some(attempt) if attempt.end.is_some() => None,
@@ -203,13 +203,13 @@ pub fn claim_number(run: &Run, verifier: &Id) -> Option<(usize, usize)> {
     verifier.verifies().and_then(|(unit, n)| Some((run.work.number(unit)?, n)))
 }
 
-/// Every id that may pass [`is_checker`], in no order and with repeats.
-pub fn named_checkers(run: &Run) -> impl Iterator<Item = Id> {
-    let journalled = run.journals.values().flat_map(|journal| &journal.attempts);
-    let claimed = journalled
-        .clone()
-        .flat_map(|(id, attempt)| (1..=attempt.claims().count()).map(move |n| Id::verifier(id, n)));
-    let named = run.reports.keys().chain(run.log.ids()).chain(journalled.map(|(id, _)| id));
+/// Every id that may pass [`is_checker`], in no order and with repeats. Only the claims of `claimants` are looked up.
+pub fn named_checkers<'a>(run: &'a Run, claimants: impl Iterator<Item = &'a Id>) -> impl Iterator<Item = Id> {
+    let claimed = claimants.flat_map(|id| {
+        let claims = run.journals.attempts(id).map(|(_, attempt)| attempt.claims().count()).max();
+        (1..=claims.unwrap_or(0)).map(move |n| Id::verifier(id, n))
+    });
+    let named = run.reports.keys().chain(run.log.ids()).chain(run.journals.ids());
     named.filter(|id| id.class() != Class::Unit).cloned().chain(claimed)
 }
 

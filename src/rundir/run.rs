@@ -12,7 +12,7 @@ use super::report::{Report, Reports};
 use super::specs::WorkList;
 use super::{Error, Result, Tag};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Run {
     /// The defaults while `config_error` is set.
     pub config: Config,

@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use serde_json::{Value, json};
+use unitboard::rundir::journal::parse_lines;
 
 use crate::support::Scratch;
 
@@ -104,12 +105,9 @@ impl Launch<'_> {
             json!({"event": "queued", "ids": ids}),
         ];
         let closing = [json!({"event": "finished", "at": self.at})];
-        // The program writes the kind of event first, and `json!` sorts the keys.
-        let line = |record: &Value| {
-            let mut rest = record.clone();
-            let event = rest.as_object_mut().unwrap().remove("event").unwrap();
-            format!("{{\"event\":{event},{}\n", &rest.to_string()[1..])
-        };
+        // In the order of fields that the program writes, since `json!` sorts them.
+        let line =
+            |record: &Value| parse_lines(format!("{record}\n").as_bytes()).remove(0).unwrap().line() + "\n";
         let lines: String = opening.iter().chain(&records).chain(&closing).map(line).collect();
         self.run.write(&format!("runs/{tag}/journal.jsonl"), lines);
         let gap = json!({"id": format!("G-{tag}-1"), "topic": "api", "question": prose.words(20), "covers_held": false});

@@ -15,11 +15,12 @@ use unitboard::rules::partition::pattern::{Pattern, covers};
 use unitboard::rules::release::Vouched;
 use unitboard::rundir::batch::{self, Batch};
 use unitboard::rundir::investigate::evidence;
+use unitboard::rundir::journal::{self, Journal, Journals};
 use unitboard::rundir::layout::BATCH;
 use unitboard::rundir::receipts::Origin;
 use unitboard::rundir::task::settings::{self, Hook};
 use unitboard::rundir::task::{Brief, contract, lessons};
-use unitboard::rundir::{changelog, table, template, text, today};
+use unitboard::rundir::{Tag, changelog, table, template, text, today};
 
 use crate::harm::{PARSED, example};
 
@@ -84,6 +85,36 @@ fn mangled_files_panic_nothing_and_an_answer_still_reads_back() {
             let answers = Batch::parse(&new).answers;
             assert!(answers.iter().any(|answer| answer.text == composed.line && answer.words == "my words"));
         }
+    });
+}
+
+#[test]
+fn a_journals_outline_gives_the_answers_of_the_whole() {
+    const JOURNAL: &str = r#"{"event":"launched","version":1,"at":"2026-01-01T00:00:00Z","method":"review","clusters":["a"]}
+{"event":"queued","ids":["U1","U2"]}
+{"event":"started","id":"U1","at":"2026-01-01T00:00:01Z","role":"unit","agent":"claude","attempt":1,"estimate":{"tokens":1}}
+{"event":"started","id":"U2","at":"2026-01-01T00:00:01Z","role":"unit","agent":"claude","attempt":1,"estimate":{"tokens":1}}
+{"event":"not-started","id":"U2"}
+{"event":"ended","id":"U1","at":"2026-01-01T00:00:02Z","outcome":{"class":"result","summary":{"non_benign":["c"]}},"usage":{"dollars":1.5,"tokens":1}}
+{"event":"started","id":"V-U1-1","at":"2026-01-01T00:00:03Z","role":"verifier","agent":"claude","attempt":1,"estimate":{"tokens":1}}
+{"event":"ended","id":"X-\u0061","at":"2026-01-01T00:00:04Z","outcome":{"class":"transient","why":"busy"},"usage":{"tokens":2}}
+{"id":"X-b","event":"ended","at":"2026-01-01T00:00:05Z","outcome":{"class":"transient","why":"busy"},"usage":{"tokens":2}}
+{"event":"launched","version":9,"at":"2026-01-01T00:00:06Z","method":"review","clusters":["b"]}
+{"event":"finished","at":"2026-01-01T00:00:07Z"}
+"#;
+    let tag = Tag::new("R1");
+    let whole = |bytes: &[u8]| Journal::of(&tag, journal::parse_lines(bytes));
+    let sound = whole(JOURNAL.as_bytes());
+    assert_eq!((sound.agents.attempts.len(), sound.agents.errors.len()), (4, 1));
+    each_case(&[JOURNAL], |sample, splices| {
+        let bytes = splices.apply(sample.as_bytes());
+        let (whole, mut journals) = (whole(&bytes), Journals::default());
+        journals.extend(vec![(tag.clone(), Journal::skim(&tag, bytes))]);
+        for (id, attempt) in &whole.agents.attempts {
+            assert_eq!(Vec::from_iter(journals.attempts(id)), [(&tag, attempt)]);
+        }
+        let outline = |of: &Journal| (of.launched, of.finished, of.clusters.clone(), of.queued.clone());
+        assert_eq!((outline(&journals[&tag]), &*journals[&tag].agents), (outline(&whole), &*whole.agents));
     });
 }
 

@@ -94,7 +94,7 @@ impl Command {
         let dir = context.dir()?;
         match self {
             Self::Batch { check: true, json, .. } => {
-                let run = board::read_for(&dir, [])?;
+                let run = board::read_for(&dir, []);
                 run.log.sound()?;
                 conclude(
                     check::batch(&dir, &run, &Questions::of(&run)),
@@ -137,7 +137,7 @@ impl Command {
 
 impl Gaps {
     fn run(self, dir: &RunDir) -> Result<()> {
-        let open = || dir.lock().and_then(|lock| Ok((board::read_for(&lock, [])?, lock)));
+        let open = || dir.lock().map(|lock| (board::read_for(&lock, []), lock));
         match self {
             Self::Record { tag, file } => output::say(format_args!(
                 "Recorded {}.",

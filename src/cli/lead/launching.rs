@@ -205,7 +205,7 @@ impl Command {
 }
 
 fn prompt(dir: &RunDir, id: &Id, tag: Option<Tag>) -> Result<String> {
-    let run = board::read_for(dir, [])?;
+    let run = board::read_for(dir, []);
     release::known(&run, id)?;
     run.log.stop_of(id).map(release::stopped).iter().for_each(output::warn);
     let Some(spec) = run.work.get(id) else {

@@ -151,7 +151,7 @@ pub fn turn(dir: &RunDir) -> Result<()> {
 
 /// Takes a turn now, and another after each answer or logged event, for as long as the process lives.
 pub fn lead(dir: &RunDir) -> ! {
-    let mut reader = Reader::new(dir);
+    let mut reader = Reader::new(dir, board::Depth::Outline);
     loop {
         if !reader.refresh(&[Area::Log, Area::Answers]).is_empty()
             && let Err(error) = turn(dir)

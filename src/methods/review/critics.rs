@@ -30,6 +30,7 @@ impl Review<'_, '_> {
         let engine = self.engine;
         let has_summary = |id: &Id| {
             engine.run().journals[engine.tag()]
+                .agents
                 .attempts
                 .get(id)
                 .is_some_and(|attempt| attempt.summary().is_some())

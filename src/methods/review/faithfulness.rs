@@ -28,7 +28,7 @@ impl Review<'_, '_> {
                 .journals
                 .iter()
                 .filter(|(tag, _)| *tag != engine.tag())
-                .flat_map(|(_, journal)| journal.attempts.values());
+                .flat_map(|(_, journal)| journal.agents.attempts.values());
             let checked: foldhash::HashSet<&Id> = earlier
                 .filter_map(|attempt| attempt.start.as_ref())
                 .filter(|start| start.role == role.name)

@@ -14,6 +14,7 @@ use roles::Roles;
 
 use crate::actions::prompt::Prompter;
 use crate::actions::{self, repo};
+use crate::board::{self, Depth};
 use crate::rules::checked::Checked;
 use crate::rules::ledger::Ledger;
 use crate::rules::questions::Questions;
@@ -45,8 +46,8 @@ struct Review<'e, 'a> {
 }
 
 /// The run as a launch is planned on it. A review with several clusters has its pilot's reports read.
-pub fn read(dir: &RunDir) -> Result<Run> {
-    let mut run = crate::board::read(dir)?;
+pub fn read(dir: &RunDir, depth: Depth) -> Result<Run> {
+    let mut run = board::read_to(dir, depth)?;
     if run.config.method == Method::Review
         && run.work.clusters.len() > 1
         && pilot::cluster(&run, None).is_ok()
@@ -100,7 +101,12 @@ pub async fn run(engine: &Engine<'_>) -> Result<Vec<String>> {
     let journal = &run.journals[engine.tag()];
     let open = Questions::of(&run).all.iter().filter(|question| question.needs_owner()).count();
     Ok(vec![
-        format!("{} finished: {}, {}.", engine.tag(), text::count(journal.ended, "agent"), journal.spent),
+        format!(
+            "{} finished: {}, {}.",
+            engine.tag(),
+            text::count(journal.agents.ended, "agent"),
+            journal.agents.spent
+        ),
         Ledger::of(&run.work, &run.log, &run.reports).to_string(),
         format!("{} for the owner.", text::count(open, "question")),
     ])
@@ -147,7 +153,7 @@ impl Review<'_, '_> {
     ) -> Vec<(Id, Vec<Id>)> {
         let (run, tag) = (self.engine.run(), self.engine.tag());
         let prefix = format!("{}-", Id::critic(sort, tag, None));
-        let starts = run.journals[tag].attempts.values().filter_map(|attempt| attempt.start.as_ref());
+        let starts = run.journals[tag].agents.attempts.values().filter_map(|attempt| attempt.start.as_ref());
         let mut groups: Vec<_> = starts
             .filter(|start| start.id.starts_with(&prefix))
             .map(|start| (start.id.clone(), group_of(start).clone()))

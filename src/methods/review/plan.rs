@@ -3,6 +3,7 @@
 use super::super::{Target, cost_line};
 use super::{faithfulness, gaps};
 use crate::actions;
+use crate::board::{self, Depth};
 use crate::rules::drafts::listing;
 use crate::rules::launch::{self, Bars, Reported};
 use crate::rules::questions::{Question, Questions};
@@ -34,7 +35,7 @@ fn is_unfinished(journal: &Journal) -> bool {
 
 /// An unfinished launch keeps its ids, whether or not its launcher is alive.
 fn is_taken(run: &Run, id: &Id) -> bool {
-    let has = |journal: &Journal| journal.is_queued(id) || journal.attempts.contains_key(id);
+    let has = |journal: &Journal| journal.is_queued(id) || journal.agents.attempts.contains_key(id);
     run.journals.naming(id).any(|(_, journal)| is_unfinished(journal) && has(journal))
 }
 
@@ -149,7 +150,7 @@ impl Launch {
                 .in_file(layout::journal(tag)));
         }
         let bars = Bars::of(run, &Questions::of(run), Vouched::No)?;
-        let waiting = journal.queued.iter().filter(|id| !journal.attempts.contains_key(*id));
+        let waiting = journal.queued.iter().filter(|id| !journal.agents.attempts.contains_key(*id));
         let (units, checkers) = waiting
             .clone()
             .filter(|id| bars.on(id).is_none())
@@ -174,7 +175,7 @@ impl Launch {
         let summaries = run
             .journals
             .values()
-            .flat_map(|journal| &journal.attempts)
+            .flat_map(|journal| &journal.agents.attempts)
             .filter(|(id, attempt)| id.class() == Class::Unit && attempt.summary().is_some());
         let (ended, claims) = summaries
             .fold((0, 0), |(ended, claims), (_, attempt)| (ended + 1, claims + attempt.claims().count()));
@@ -237,7 +238,7 @@ impl Launch {
 /// The next launch that has something to do, whether or not the pilot has passed.
 pub fn next_target(dir: &RunDir) -> Result<Option<Target>> {
     let target = Target::default();
-    Ok((!Launch::choose(dir, &crate::board::read(dir)?, &target)?.is_empty()).then_some(target))
+    Ok((!Launch::choose(dir, &board::read(dir)?, &target)?.is_empty()).then_some(target))
 }
 
 /// What to do when nothing can be launched.
@@ -275,7 +276,7 @@ pub enum Afterwards {
 }
 
 pub fn afterwards(dir: &RunDir) -> Result<Afterwards> {
-    let run = &super::read(dir)?;
+    let run = &super::read(dir, Depth::Outline)?;
     let launch = Launch::choose(dir, run, &Target::default())?;
     if launch.is_empty() {
         return Ok(Afterwards::Idle(when_idle(run)));

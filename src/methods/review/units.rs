@@ -48,13 +48,13 @@ impl Review<'_, '_> {
     }
 
     fn has_started(&self, id: &Id) -> bool {
-        self.engine.run().journals[self.engine.tag()].attempts.contains_key(id)
+        self.engine.run().journals[self.engine.tag()].agents.attempts.contains_key(id)
     }
 
     /// Whether `id` has yet to run, or to run again, and nothing in the log holds it.
     fn is_waiting(&self, id: &Id) -> bool {
         let run = self.engine.run();
-        let attempt = run.journals[self.engine.tag()].attempts.get(id);
+        let attempt = run.journals[self.engine.tag()].agents.attempts.get(id);
         attempt.is_none_or(|attempt| attempt.end.is_some() && attempt.summary().is_none())
             && run.log.stop_of(id).or(run.log.hold_of(id)).is_none()
     }

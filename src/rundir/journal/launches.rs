@@ -5,11 +5,11 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use smallvec::SmallVec;
 
-use super::{Attempt, End, Journal, Record, Start};
+use super::{Attempt, Journal, Record};
 use crate::rundir::{Id, Tag};
 
 /// A job has a launch for each cluster, so asking each journal about each id would take quadratic time.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Journals {
     all: IndexMap<Tag, Journal, RandomState>,
     /// Positions in `all`. It may name a journal that has since been rewritten without the id.
@@ -37,20 +37,24 @@ impl Journals {
         self.naming.get(id).into_iter().flatten().filter_map(|&at| self.all.get_index(at as usize))
     }
 
+    /// Every id that a journal may speak of.
+    pub fn ids(&self) -> impl Iterator<Item = &Id> {
+        self.naming.keys()
+    }
+
     /// Each launch's latest attempt of `id`.
     pub fn attempts<'a>(&'a self, id: &str) -> impl Iterator<Item = (&'a Tag, &'a Attempt)> {
-        self.naming(id).filter_map(move |(tag, journal)| Some((tag, journal.attempts.get(id)?)))
+        self.naming(id).filter_map(move |(tag, journal)| Some((tag, journal.agents.attempts.get(id)?)))
     }
 
     /// Takes these in place of any that have their tags.
     pub fn extend(&mut self, journals: Vec<(Tag, Journal)>) {
-        self.naming.reserve(journals.iter().map(|(_, journal)| journal.queued.len()).sum());
+        self.naming.reserve(
+            journals.iter().map(|(_, journal)| journal.queued.len() + journal.skimmed.len() / 2).sum(),
+        );
         for (tag, journal) in journals {
             let at = self.all.insert_full(tag, journal).0;
-            let journal = &self.all[at];
-            let others =
-                journal.attempts.keys().chain(journal.notes.keys()).filter(|id| !journal.is_queued(id));
-            index(&mut self.naming, at, journal.queued.iter().chain(others));
+            index(&mut self.naming, at, self.all[at].ids());
         }
     }
 
@@ -70,15 +74,7 @@ impl Journals {
         let (at, journal) = (entry.index(), entry.or_default());
         journal.is_live = is_live;
         for record in records {
-            match &record {
-                Ok(Record::Queued { ids }) => index(&mut self.naming, at, ids),
-                Ok(
-                    Record::Started(Start { id, .. })
-                    | Record::Ended(End { id, .. })
-                    | Record::Note { id, .. },
-                ) => index(&mut self.naming, at, [id]),
-                _ => {}
-            }
+            index(&mut self.naming, at, record.iter().flat_map(Record::ids));
             journal.apply(tag, record);
         }
     }

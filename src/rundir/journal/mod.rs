@@ -1,81 +1,46 @@
 //! `runs/<tag>/journal.jsonl`: what a launch set out to do and how each agent ended.
 
+mod agents;
 mod launches;
 mod record;
 
 use std::fs::{File, TryLockError};
+use std::sync::LazyLock;
 
+pub use agents::{Agents, Attempt};
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use jiff::Timestamp;
 pub use launches::Journals;
 pub use record::{CapReached, End, Note, Record, Spend, Start, Tone, parse_lines};
 use serde_json::Value;
 
-use super::agent::{AgentKind, Outcome};
-use super::report::Verdict;
-use super::summary::Summary;
-use super::{Error, Id, Place, RunDir, Tag, layout};
+use super::agent::AgentKind;
+use super::{Id, RunDir, Tag, layout};
 
 pub const VERSION: u32 = 1;
 
-/// The latest attempt of one id.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Attempt {
-    /// Absent for results imported from a run that unitboard did not launch.
-    pub start: Option<Start>,
-    pub end: Option<End>,
-    /// The journal line of its latest record.
-    pub line: usize,
-}
-
-/// A journal, folded.
-#[derive(Clone, Debug, Default)]
+/// A journal, folded: the outline of its launch, and its agents.
+#[derive(Debug)]
 pub struct Journal {
     pub launched: Option<Timestamp>,
     pub clusters: Vec<String>,
     /// In the order in which they were queued.
     pub queued: IndexSet<Id, RandomState>,
-    pub attempts: IndexMap<Id, Attempt, RandomState>,
     pub notes: HashMap<Id, Note>,
     pub versions: Vec<(AgentKind, String)>,
     pub paused: Option<String>,
     pub finished: Option<Timestamp>,
     /// Whether a launcher holds the journal now.
     pub is_live: bool,
-    /// What the agents that ended have cost, and how many they are.
-    pub spent: Spend,
-    pub ended: usize,
-    /// How many of them cost dollars, and how many cost unpriced tokens.
-    pub costed: (usize, usize),
     pub cap_reached: Option<CapReached>,
     pub facts: HashMap<String, Value>,
-    pub errors: Vec<Error>,
-    running: foldhash::HashSet<Id>,
+    /// After [`Journal::skim`], their lines are parsed on first use.
+    pub agents: LazyLock<Agents, Box<dyn FnOnce() -> Agents + Send>>,
+    /// The ids of those lines, less any that were queued before them.
+    skimmed: Vec<Id>,
     lines: usize,
-}
-
-impl Attempt {
-    /// When it started, or failing that when it ended.
-    pub fn at(&self) -> Option<Timestamp> {
-        self.start.as_ref().map(|start| start.at).or(self.end.as_ref().map(|end| end.at))
-    }
-
-    pub fn summary(&self) -> Option<&Summary> {
-        match &self.end.as_ref()?.outcome {
-            Outcome::Result { summary } => Some(summary),
-            _ => None,
-        }
-    }
-
-    pub fn claims(&self) -> impl Iterator<Item = &str> {
-        self.summary().map_or(&[][..], Summary::claims).iter().map(AsRef::as_ref)
-    }
-
-    pub fn verdict(&self) -> Option<Verdict> {
-        self.summary()?.verdict()
-    }
 }
 
 /// Whether some launcher holds the lock on this journal.
@@ -84,37 +49,87 @@ pub fn is_live(dir: &RunDir, tag: &Tag) -> bool {
     super::files::open(&dir.join(layout::journal(tag))).is_ok_and(held)
 }
 
+impl Default for Journal {
+    fn default() -> Self {
+        Self {
+            launched: None,
+            clusters: Vec::new(),
+            queued: IndexSet::default(),
+            notes: HashMap::default(),
+            versions: Vec::new(),
+            paused: None,
+            finished: None,
+            is_live: false,
+            cap_reached: None,
+            facts: HashMap::default(),
+            agents: Agents::default().into(),
+            skimmed: Vec::new(),
+            lines: 0,
+        }
+    }
+}
+
 impl Journal {
     /// The journal of the launch `tag`, from its first line.
     pub fn of(tag: &Tag, records: Vec<Result<Record, String>>) -> Self {
-        let mut journal = Self::default();
-        journal.attempts.reserve_exact(records.len() / 2);
+        let mut journal = Self { agents: Agents::for_lines(records.len()).into(), ..Self::default() };
         records.into_iter().for_each(|record| journal.apply(tag, record));
         journal
+    }
+
+    /// The same, with the agents' lines put off. Most commands ask about few launches of many, or about none.
+    pub fn skim(tag: &Tag, bytes: Vec<u8>) -> Self {
+        let (mut journal, mut put_off) = (Self::default(), Vec::new());
+        for line in record::lines(&bytes) {
+            journal.lines += 1;
+            let id = match record::agent_of(&bytes[line.clone()]) {
+                Some(id) => Some(id),
+                None => match journal.outline(record::parse_line(&bytes[line.clone()])) {
+                    Some(left) => left.ok().and_then(|record| record.ids().first().cloned()),
+                    None => continue,
+                },
+            };
+            journal.skimmed.extend(id.filter(|id| !journal.queued.contains(id)));
+            put_off.push((journal.lines, line));
+        }
+        let tag = tag.clone();
+        // On one thread: a rayon worker that waited in here could be given a job that waits for this.
+        let fold = move || {
+            let mut agents = Agents::for_lines(put_off.len());
+            for (number, line) in put_off {
+                agents.apply(&tag, number, record::parse_line(&bytes[line]));
+            }
+            agents
+        };
+        Self { agents: LazyLock::new(Box::new(fold)), ..journal }
     }
 
     pub fn is_queued(&self, id: &str) -> bool {
         self.queued.contains(id)
     }
 
-    /// The agents that started and have not ended.
-    pub fn in_flight(&self) -> impl Iterator<Item = &Start> {
-        self.running.iter().filter_map(|id| self.attempts.get(id)?.start.as_ref())
+    /// Every id that it may speak of, with repeats.
+    fn ids(&self) -> impl Iterator<Item = &Id> {
+        let attempted = LazyLock::get(&self.agents).into_iter().flat_map(|agents| agents.attempts.keys());
+        let others = attempted.chain(self.notes.keys()).filter(|id| !self.is_queued(id));
+        self.queued.iter().chain(&self.skimmed).chain(others)
     }
 
     /// Takes in the journal's next line.
     fn apply(&mut self, tag: &Tag, record: Result<Record, String>) {
         self.lines += 1;
-        let line = self.lines;
-        let fault = |problem, remedy| {
-            Error::could_not_look(problem, remedy).at(Place::line(layout::journal(tag), line))
-        };
+        if let Some(left) = self.outline(record) {
+            self.agents.apply(tag, self.lines, left);
+        }
+    }
+
+    /// Takes in a line about the launch, and gives back any other.
+    fn outline(&mut self, record: Result<Record, String>) -> Option<Result<Record, String>> {
         match record {
-            Err(why) => self.errors.push(fault(why, "Restore the journal, or this line of it")),
-            Ok(Record::Launched { version, .. }) if version > VERSION => {
-                self.errors
-                    .push(fault("a newer unitboard wrote this journal".to_owned(), "Upgrade unitboard"));
+            Err(_) | Ok(Record::Started(_) | Record::NotStarted { .. } | Record::Ended(_)) => {
+                return Some(record);
             }
+            Ok(Record::Launched { version, .. }) if version > VERSION => return Some(record),
             Ok(Record::Launched { at, clusters, .. }) => {
                 (self.launched, self.clusters) = (Some(at), clusters)
             }
@@ -123,29 +138,13 @@ impl Journal {
                 self.queued.extend(ids);
             }
             Ok(Record::Version { agent, version }) => self.versions.push((agent, version)),
-            Ok(Record::Started(start)) => {
-                self.running.insert(start.id.clone());
-                self.attempts.insert(start.id.clone(), Attempt { start: Some(start), end: None, line });
-            }
-            Ok(Record::NotStarted { id }) => {
-                self.running.remove(&id);
-                self.attempts.swap_remove(&id);
-            }
             Ok(Record::Fact { key, value }) => drop(self.facts.insert(key, value)),
             Ok(Record::CapReached(reached)) => self.cap_reached = Some(reached),
-            Ok(Record::Ended(end)) => {
-                let cost = Spend::from(end.usage);
-                (self.spent, self.ended) = (self.spent + cost, self.ended + 1);
-                self.costed.0 += usize::from(cost.dollars > 0.0);
-                self.costed.1 += usize::from(cost.unpriced_tokens > 0);
-                self.running.remove(&end.id);
-                let attempt = self.attempts.entry(end.id.clone()).or_default();
-                (attempt.end, attempt.line) = (Some(end), line);
-            }
             Ok(Record::Note { id, note }) => drop(self.notes.insert(id, note)),
             Ok(Record::Paused { why, .. }) => self.paused = Some(why),
             Ok(Record::Resumed { .. }) => (self.paused, self.finished) = (None, None),
             Ok(Record::Finished { at }) => (self.paused, self.finished) = (None, Some(at)),
         }
+        None
     }
 }

@@ -1,5 +1,7 @@
 //! One line of a journal.
 
+use std::ops::Range;
+
 use compact_str::CompactString;
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -164,6 +166,18 @@ impl Record {
         serde_json::to_string(self).expect("a record has only string keys")
     }
 
+    /// The ids that it speaks of.
+    pub fn ids(&self) -> &[Id] {
+        match self {
+            Self::Queued { ids } => ids,
+            Self::Started(Start { id, .. })
+            | Self::Ended(End { id, .. })
+            | Self::NotStarted { id }
+            | Self::Note { id, .. } => std::slice::from_ref(id),
+            _ => &[],
+        }
+    }
+
     /// The two records that every agent has are read straight, not through the buffer of a tagged enum.
     fn parse(line: &str) -> serde_json::Result<Self> {
         #[derive(Deserialize)]
@@ -183,16 +197,32 @@ impl Record {
     }
 }
 
+/// Where each whole line is.
+pub(super) fn lines(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    memchr::memchr_iter(b'\n', bytes).map(move |end| std::mem::replace(&mut start, end + 1)..end)
+}
+
+pub(super) fn parse_line(line: &[u8]) -> Result<Record, String> {
+    let line = std::str::from_utf8(line).map_err(|error| error.to_string())?;
+    Record::parse(line).map_err(|error| error.to_string())
+}
+
 /// Parses whole journal lines. A line that does not parse is kept, as its reason, so that numbering holds.
 pub fn parse_lines(bytes: &[u8]) -> Vec<Result<Record, String>> {
-    let mut start = 0;
-    let lines =
-        memchr::memchr_iter(b'\n', bytes).map(|end| &bytes[std::mem::replace(&mut start, end + 1)..end]);
-    let parse = |line| {
-        let line = std::str::from_utf8(line).map_err(|error| error.to_string())?;
-        Record::parse(line).map_err(|error| error.to_string())
-    };
-    Vec::from_iter(lines).into_par_iter().with_min_len(1024).map(parse).collect()
+    Vec::from_iter(lines(bytes))
+        .into_par_iter()
+        .with_min_len(1024)
+        .map(|line| parse_line(&bytes[line]))
+        .collect()
+}
+
+/// Whose start or end a line is, if it opens as [`Record::line`] opens one.
+pub(super) fn agent_of(line: &[u8]) -> Option<Id> {
+    let rest = (line.strip_prefix(br#"{"event":"started","id":""#))
+        .or_else(|| line.strip_prefix(br#"{"event":"ended","id":""#))?;
+    let end = memchr::memchr2(b'"', b'\\', rest).filter(|&end| rest[end] == b'"')?;
+    std::str::from_utf8(&rest[..end]).ok().map(Id::new)
 }
 
 #[cfg(test)]

@@ -114,7 +114,7 @@ impl<'a> Engine<'a> {
                 let is_settling = run
                     .journals
                     .values()
-                    .any(|journal| journal.is_live && journal.in_flight().next().is_some());
+                    .any(|journal| journal.is_live && journal.agents.in_flight().next().is_some());
                 (needed, budget::cap(&run), is_settling)
             };
             if budget::fits(needed, cap) {

@@ -73,7 +73,7 @@ impl Engine<'_> {
         let id = &job.id;
         self.log_outcome(id)?;
         let mut state = self.state.borrow_mut();
-        let (run, attempt) = (&state.run, state.own().attempts.get(id));
+        let (run, attempt) = (&state.run, state.own().agents.attempts.get(id));
         let outcome =
             attempt.and_then(|attempt| Some((attempt.start.as_ref()?, &attempt.end.as_ref()?.outcome)));
         if run.log.stop_of(id).is_some() {
@@ -242,8 +242,13 @@ impl Engine<'_> {
     /// Logs the stop or no-result that the journal has for `id`, unless the log has it already.
     fn log_outcome(&self, id: &Id) -> Result<()> {
         let unlogged = |run: &Run| {
-            let attempt =
-                run.journals.get(&self.tag)?.attempts.get(id).filter(|_| run.log.stop_of(id).is_none())?;
+            let attempt = run
+                .journals
+                .get(&self.tag)?
+                .agents
+                .attempts
+                .get(id)
+                .filter(|_| run.log.stop_of(id).is_none())?;
             match &attempt.end.as_ref()?.outcome {
                 Outcome::Result { .. } => None,
                 stop @ Outcome::Stop { .. } => Some(stop.clone()),
@@ -275,7 +280,7 @@ impl Engine<'_> {
 
     /// Accounts for whatever a launcher that died left in flight or unlogged.
     pub(super) fn recover(&self) -> Result<()> {
-        let in_flight: Vec<Start> = self.state.borrow().own().in_flight().cloned().collect();
+        let in_flight: Vec<Start> = self.state.borrow().own().agents.in_flight().cloned().collect();
         for start in in_flight {
             let stream = self.dir.join(layout::transcript(&self.tag, &start.id, start.attempt));
             // The stream is made before the process, so without one nothing was sent.
@@ -297,7 +302,7 @@ impl Engine<'_> {
             };
             self.conclude(&start, agent::classify_saved(&saved))?;
         }
-        let mut ids: Vec<Id> = self.state.borrow().own().attempts.keys().cloned().collect();
+        let mut ids: Vec<Id> = self.state.borrow().own().agents.attempts.keys().cloned().collect();
         ids.sort();
         ids.iter().try_for_each(|id| self.log_outcome(id))?;
         self.change(actions::log::hold_overlaps_with)?.iter().for_each(|line| self.say(line));

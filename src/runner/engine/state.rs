@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::admission::Pace;
-use crate::board::{Area, Reader, Update};
+use crate::board::{Area, Depth, Reader, Update};
 use crate::rules::holds;
 use crate::rules::launch::Bars;
 use crate::rules::questions::Questions;
@@ -98,7 +98,7 @@ pub(super) struct State {
 
 impl State {
     pub fn new(claim: Claim) -> Result<Self> {
-        let (mut reader, mut run) = (Reader::new(&claim.dir), Run::default());
+        let (mut reader, mut run) = (Reader::new(&claim.dir, Depth::Whole), Run::default());
         reader.refresh(&Area::ALL).into_iter().for_each(|update| update.apply(&mut run));
         run.journals.apply(&claim.tag, true, []);
         let pace = Pace::new(&run.sound_config()?.limits);
