@@ -343,7 +343,7 @@ fn checkers(board: &Board) -> Vec<String> {
 
 fn finding(finding: &Finding) -> String {
     let Finding { unit, verifier, .. } = finding;
-    let claim = finding.claim.map_or_else(|| "the claim's text is not saved".to_owned(), plain);
+    let claim = finding.claim.as_deref().map_or_else(|| "the claim's text is not saved".to_owned(), plain);
     let state =
         if finding.verdict == "unverified" { format!(", {}", finding.state.word()) } else { String::new() };
     let unused = if finding.is_used { "" } else { " Its unit's report is not used." };

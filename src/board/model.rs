@@ -1,15 +1,19 @@
 //! The run with everything that is derived from it, so that showing it computes nothing large.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::feed::{Feed, Item};
 use super::journals::Depth;
 use super::reader::{Area, Reader, Update};
+use super::rows::Rows;
 use super::warnings::{self, Kind, Warning};
 use super::watch::Mode;
+use crate::rules::holds;
 use crate::rules::ledger::{self, Counted, Ledger};
 use crate::rules::questions::Questions;
 use crate::rules::states::{self, UnitState};
@@ -85,8 +89,11 @@ pub struct Board {
     pub has_bodies: bool,
     /// Set while the directory is gone.
     pub unlisted: Option<Error>,
+    pub(super) rows: Rows,
     stranded: Vec<Error>,
     extra: BTreeSet<Id>,
+    /// The units that share pointers with a stop. What is said of one depends on whether it has begun.
+    overlapping: OnceLock<HashSet<Id>>,
     run_warnings: Vec<Warning>,
     report_warnings: BTreeMap<Id, Vec<Warning>>,
 }
@@ -154,8 +161,10 @@ impl Board {
             mode: None,
             has_bodies: false,
             unlisted: None,
+            rows: Rows::default(),
             stranded: Vec::new(),
             extra: BTreeSet::new(),
+            overlapping: OnceLock::new(),
             run_warnings: Vec::new(),
             report_warnings: BTreeMap::new(),
         }
@@ -177,19 +186,23 @@ impl Board {
         let mut applied = Applied::default();
         let is_first = !std::mem::replace(&mut self.has_bodies, true);
         let (mut asks_anew, mut has_new_work) = (false, is_first);
-        let mut journalled = Vec::new();
+        // The ids that have news in the log or in a journal.
+        let mut recorded = Vec::new();
         for update in updates {
             match &update {
                 Update::Reports(reports) => {
                     applied.ids.extend(reports.iter().map(|(id, _)| id.clone()));
+                    asks_anew |= reports.iter().any(|(id, new)| {
+                        self.run.report(id).is_some() != new.as_ref().is_some_and(|new| new.counts)
+                            && self.overlaps_a_stop(id)
+                    });
                     self.tell_of_reports(reports, is_first);
                 }
-                Update::Journal { records, .. } => {
-                    journalled.extend(records.iter().flatten().flat_map(ids_of))
-                }
+                Update::Journal { records, .. } => recorded.extend(records.iter().flatten().flat_map(ids_of)),
                 Update::Log(log) => {
-                    // Whatever either log names may have changed state, its verifiers with it.
-                    applied.ids.extend(log.ids().chain(self.run.log.ids()).cloned());
+                    let old = &self.run.log;
+                    recorded
+                        .extend(log.ids().chain(old.ids()).filter(|id| !log.of(id).eq(old.of(id))).cloned());
                     for event in log.events.iter().skip(self.run.log.events.len()) {
                         let text = event.text.split_once(' ').map_or("", |(_, rest)| rest).to_owned();
                         self.feed.push(Item {
@@ -211,26 +224,37 @@ impl Board {
             }
             self.take(update);
         }
+        // A journal can explain, or cease to explain, a log line about an id that has no spec.
+        let Run { log, work, .. } = &self.run;
+        let is_stray = |id: &Id| log.of(id).next().is_some() && work.number(id).is_none();
+        asks_anew = asks_anew || recorded.iter().any(|id| is_stray(id) || self.overlaps_a_stop(id));
         let before = (asks_anew || has_new_work).then(|| std::mem::take(&mut self.questions));
-        applied.ids.extend_from_slice(&journalled);
+        applied.ids.extend_from_slice(&recorded);
         if has_new_work {
             self.derive_all();
         } else {
-            // A unit that runs again takes back the claims that it made before.
-            let units = journalled.iter().filter_map(|id| self.run.work.number(id));
-            applied.ids.extend(units.flat_map(|number| self.verifiers_of(number..number + 1)).cloned());
+            // A unit that runs again takes back the claims that it made before, and a stop reaches them too.
+            let verifiers = recorded.iter().flat_map(|id| self.checking(id));
+            applied.ids.extend(verifiers.map(|at| self.verifiers[at].clone()));
             self.derive_ids(&applied.ids);
             if asks_anew {
                 self.derive_questions();
             }
         }
+        self.fill_rows();
         applied.is_broad |= before.is_some();
         if let Some(before) = before {
+            self.overlapping.take();
             applied.new_questions = self.tell_of_questions(&before, now);
             // Freeing thousands of questions would hold up the next key.
             rayon::spawn(move || drop(before));
         }
         applied
+    }
+
+    fn overlaps_a_stop(&self, id: &Id) -> bool {
+        let overlapping = || holds::overlaps(&self.run).into_iter().map(|overlap| overlap.unit).collect();
+        self.overlapping.get_or_init(overlapping).contains(id)
     }
 
     fn tell_of_reports(&mut self, reports: &[(Id, Option<Report>)], is_first: bool) {
@@ -307,21 +331,16 @@ impl Board {
         };
         let ((warnings, questions), (units, odd, checkers)) = rayon::join(|| questions_of(run), of_ids);
         let checkers = checkers.into_par_iter().with_min_len(1024).filter(|id| states::is_checker(run, id));
-        let (mut verifiers, mut critics): (Vec<_>, Vec<_>) =
+        let (verifiers, mut critics): (Vec<_>, Vec<_>) =
             checkers.partition(|id| id.class() == Class::Verifier);
-        verifiers.par_sort_by_cached_key(|id| (self.verifier_rank(id), id.clone()));
-        verifiers.dedup();
         critics.sort_by(|a, b| ids::natural(a, b));
         critics.dedup();
         self.extra = odd.keys().filter(|id| ledger::is_extra(id, &run.work)).cloned().collect();
         (self.run_warnings, self.questions, self.units, self.report_warnings) =
             (warnings, questions, units, odd);
-        (self.verifiers, self.critics) = (verifiers, critics);
+        self.critics = critics;
+        self.set_rows(verifiers);
         self.tally();
-    }
-
-    fn verifier_rank(&self, id: &Id) -> (usize, usize) {
-        states::claim_number(&self.run, id).unwrap_or((usize::MAX, 0))
     }
 
     fn derive_ids(&mut self, ids: &[Id]) {
@@ -338,20 +357,18 @@ impl Board {
             } else {
                 self.extra.remove(id);
             }
-            let found = match id.class() {
-                Class::Unit => continue,
-                Class::Verifier => {
-                    let rank = (self.verifier_rank(id), id);
-                    self.verifiers.binary_search_by(|other| (self.verifier_rank(other), other).cmp(&rank))
+            self.forget_rows(id);
+            match id.class() {
+                Class::Unit => {}
+                Class::Verifier => self.place_verifier(id),
+                Class::Critic => {
+                    let found = self.critics.binary_search_by(|other| ids::natural(other, id));
+                    match (found, states::is_checker(&self.run, id)) {
+                        (Err(at), true) => self.critics.insert(at, id.clone()),
+                        (Ok(at), false) => drop(self.critics.remove(at)),
+                        _ => {}
+                    }
                 }
-                Class::Critic => self.critics.binary_search_by(|other| ids::natural(other, id)),
-            };
-            let is_checker = states::is_checker(&self.run, id);
-            let list = if id.class() == Class::Verifier { &mut self.verifiers } else { &mut self.critics };
-            match found {
-                Err(at) if is_checker => list.insert(at, id.clone()),
-                Ok(at) if !is_checker => drop(list.remove(at)),
-                _ => {}
             }
         }
         self.tally();
@@ -363,12 +380,6 @@ impl Board {
             (0..work.clusters.len()).map(|cluster| Tally::of(&self.units[work.range(cluster)])).collect();
         self.total = Tally::of(&self.units);
         self.total.ledger.extra = self.extra.len();
-    }
-
-    /// The verifiers of the units with these numbers.
-    pub fn verifiers_of(&self, units: std::ops::Range<usize>) -> &[Id] {
-        let start = |unit| self.verifiers.partition_point(|id| self.verifier_rank(id).0 < unit);
-        &self.verifiers[start(units.start)..start(units.end)]
     }
 
     /// Every warning, weightiest first. An unfinished report raises one once it has been quiet for `quiet`.

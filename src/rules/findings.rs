@@ -1,5 +1,6 @@
 //! Every claim that the units made, and what became of it.
 
+use compact_str::CompactString;
 use foldhash::HashSet;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -9,13 +10,13 @@ use super::states::{self, CheckerState};
 use crate::rundir::{Id, Place, Run};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Finding<'a> {
-    pub unit: &'a Id,
+pub struct Finding {
+    pub unit: Id,
     /// The verifier that it has, or would have.
     pub verifier: Id,
     /// The summary's line. Without a saved summary, only the verifier's file shows that there was a claim.
-    pub claim: Option<&'a str>,
-    pub severity: Option<&'a str>,
+    pub claim: Option<String>,
+    pub severity: Option<CompactString>,
     /// `CONFIRMED`, `PARTLY`, `REFUTED`, `unclear` or `unverified`.
     pub verdict: &'static str,
     /// The verifier's state, and the line that gives it.
@@ -25,7 +26,7 @@ pub struct Finding<'a> {
     pub is_used: bool,
 }
 
-impl Finding<'_> {
+impl Finding {
     /// Whether its verifier is still owed: it has not finished, and the log does not say why.
     pub fn is_awaited(&self, run: &Run) -> bool {
         self.is_used
@@ -42,6 +43,12 @@ pub fn severity(claim: &str) -> Option<&str> {
     (bars.nth(1).is_some() && (1..=20).contains(&severity.len())).then_some(severity)
 }
 
+/// A claim less the number that a summary puts before it, and the class, severity and pointer after it.
+pub fn gist(claim: &str) -> &str {
+    let after_number = claim.split_once('|').filter(|_| severity(claim).is_some());
+    after_number.and_then(|(_, rest)| rest.rsplitn(4, '|').last()).map_or(claim, str::trim)
+}
+
 /// The units that reported over a stopped unit's pointers, unless the owner has ruled that overlap out.
 pub fn not_used(run: &Run) -> Vec<holds::Overlap> {
     let mut overlaps = holds::overlaps(run);
@@ -53,10 +60,34 @@ pub fn not_used(run: &Run) -> Vec<holds::Overlap> {
     overlaps
 }
 
-/// One for each of `verifiers` that stands for a claim, in work list order. Needs the bodies of the reports.
+pub fn unused_units(run: &Run) -> HashSet<Id> {
+    not_used(run).into_iter().map(|overlap| overlap.unit).collect()
+}
+
+/// Claim `n` of the unit of this number, before [`unused_units`] is heeded.
 ///
-/// Where a unit's summary is saved, only the claims in it count.
-pub fn of<'a>(run: &'a Run, verifiers: &[Id]) -> Vec<Finding<'a>> {
+/// Where the unit's summary is saved, only the claims in it count.
+pub fn one(run: &Run, (number, n): (usize, usize)) -> Option<Finding> {
+    let unit = &run.work.spec(number).id;
+    let saved = run.attempt(unit).and_then(|(_, attempt)| attempt.summary());
+    saved.is_none_or(|summary| (1..=summary.claims().len()).contains(&n)).then(|| {
+        let verifier = Id::verifier(unit, n);
+        let ((state, place), claim) = (states::checker(run, &verifier), states::claim(run, &verifier));
+        Finding {
+            unit: unit.clone(),
+            verifier,
+            claim: claim.map(str::to_owned),
+            severity: claim.and_then(severity).map(CompactString::from),
+            verdict: state.claim_word(),
+            state,
+            place,
+            is_used: states::is_usable(run, unit, states::unit(run, unit)),
+        }
+    })
+}
+
+/// One for each of `verifiers` that stands for a claim, in work list order. Needs the bodies of the reports.
+pub fn of(run: &Run, verifiers: &[Id]) -> Vec<Finding> {
     let numbered = || {
         let numbered = verifiers.par_iter().with_min_len(1024).filter_map(|id| states::claim_number(run, id));
         let mut numbered: Vec<_> = numbered.collect();
@@ -64,18 +95,10 @@ pub fn of<'a>(run: &'a Run, verifiers: &[Id]) -> Vec<Finding<'a>> {
         numbered.dedup();
         numbered
     };
-    let (numbered, overlaps) = rayon::join(numbered, || not_used(run));
-    let unused: HashSet<&Id> = overlaps.iter().map(|overlap| &overlap.unit).collect();
-    let finding = |(number, n): (usize, usize)| {
-        let unit = &run.work.spec(number).id;
-        let saved = run.attempt(unit).and_then(|(_, attempt)| attempt.summary());
-        saved.is_none_or(|summary| (1..=summary.claims().len()).contains(&n)).then(|| {
-            let verifier = Id::verifier(unit, n);
-            let ((state, place), claim) = (states::checker(run, &verifier), states::claim(run, &verifier));
-            let is_used = states::is_usable(run, unit, states::unit(run, unit)) && !unused.contains(unit);
-            let (severity, verdict) = (claim.and_then(severity), state.claim_word());
-            Finding { unit, verifier, claim, severity, verdict, state, place, is_used }
-        })
+    let (numbered, unused) = rayon::join(numbered, || unused_units(run));
+    let finding = |claim| {
+        one(run, claim)
+            .map(|found| Finding { is_used: found.is_used && !unused.contains(&found.unit), ..found })
     };
     numbered.into_par_iter().with_min_len(256).filter_map(finding).collect()
 }

@@ -2,6 +2,8 @@
 
 use regex::{Regex, RegexBuilder};
 
+/// Give each thread a clone, or they wait on each other for room to search in.
+#[derive(Clone)]
 pub struct Filter(Vec<Regex>);
 
 impl Filter {

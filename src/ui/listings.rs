@@ -1,5 +1,6 @@
 //! The items of each list screen.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use jiff::Timestamp;
@@ -7,16 +8,15 @@ use jiff::tz::TimeZone;
 
 use super::chrome::{brief, since};
 use super::dashboard::Dashboard;
-use super::look::{Look, gist};
-use super::menu::{Item, Menu, Sketch, Target, Topic};
+use super::look::Look;
+use super::menu::{Item, Menu, Target, Topic};
 use super::theme::{PLAIN, Theme};
 use crate::board::search::{Found, Pattern};
 use crate::board::warnings::{Kind, Warning};
 use crate::board::{self, Area};
 use crate::methods::task::route;
-use crate::rules::findings::{self, Finding};
+use crate::rules::findings::{Finding, gist};
 use crate::rules::questions::Questions;
-use crate::rules::states;
 use crate::rundir::config::Method;
 use crate::rundir::{Error, Place, Result, RunDir, personal, text};
 
@@ -84,16 +84,19 @@ fn findings(dashboard: &Dashboard, theme: &Theme) -> Vec<Item> {
     let rank = |word: &str, order: &[&str]| {
         order.iter().position(|known| known.eq_ignore_ascii_case(word)).unwrap_or(order.len())
     };
-    let mut all = findings::of(&dashboard.board.run, &dashboard.board.verifiers);
+    let mut all = dashboard.board.findings();
     all.sort_by_cached_key(|finding| {
-        let severity = rank(finding.severity.unwrap_or_default(), &["critical", "high", "medium", "low"]);
+        let severity =
+            rank(finding.severity.as_deref().unwrap_or_default(), &["critical", "high", "medium", "low"]);
         (!finding.is_used, severity, rank(finding.verdict, &["CONFIRMED", "PARTLY", "unclear", "unverified"]))
     });
-    let item = |Finding { unit, verifier, severity, verdict, state, place, is_used, .. }| {
-        let label = severity.map_or_else(|| verdict.to_owned(), |severity| [severity, verdict].join(" "));
-        let style = if is_used { Look::of_checker(state, theme).style } else { theme.faint };
-        let sketch = Some(Sketch { unit: unit.clone(), verifier, state, place, is_used });
-        Item { sketch, ..Item::new(label, style, "", None) }
+    let item = |finding: Arc<Finding>| {
+        let Finding { severity, verdict, state, is_used, .. } = &*finding;
+        let label = severity
+            .as_ref()
+            .map_or_else(|| (*verdict).to_owned(), |severity| [severity, *verdict].join(" "));
+        let style = if *is_used { Look::of_checker(*state, theme).style } else { theme.faint };
+        Item { sketch: Some(finding), ..Item::new(label, style, "", None) }
     };
     all.into_iter().map(item).collect()
 }
@@ -102,11 +105,10 @@ fn findings(dashboard: &Dashboard, theme: &Theme) -> Vec<Item> {
 pub fn finisher(dashboard: Option<&Dashboard>) -> impl Fn(&mut Item) + Sync {
     move |item| {
         let (Some(dashboard), Some(sketch), None) = (dashboard, &item.sketch, &item.target) else { return };
-        let (Sketch { unit, verifier, .. }, run) = (sketch, &dashboard.board.run);
-        let (claim, is_unverified) =
-            (states::claim(run, verifier), sketch.state.claim_word() == "unverified");
+        let (Finding { unit, verifier, .. }, run) = (&**sketch, &dashboard.board.run);
+        let (claim, is_unverified) = (sketch.claim.as_deref(), sketch.verdict == "unverified");
         // A unit's report may make several claims, and nothing says which of them this verifier had.
-        item.text = match claim.ok_or_else(|| dashboard.headline(verifier)) {
+        item.text = match claim.ok_or_else(|| board::headline(run, verifier)) {
             Ok(claim) => gist(claim).to_owned(),
             Err(opening) if is_unverified || opening.is_empty() => format!("A claim of {unit}"),
             Err(opening) => format!("A claim of {unit}: {opening}"),

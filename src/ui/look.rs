@@ -8,7 +8,7 @@ use crate::board::Board;
 use crate::rules::questions::Question;
 use crate::rules::standing::Answer;
 use crate::rules::states::{self, Activity, CheckerState, UnitState};
-use crate::rules::{findings, steps};
+use crate::rules::steps;
 use crate::rundir::report::Verdict;
 use crate::rundir::{Class, Id};
 
@@ -56,22 +56,27 @@ impl Look {
         Self { word: state.word(), ..look }
     }
 
-    /// Of a unit, verifier or critic. A launch tells more about one that has written nothing.
+    /// Of a unit, verifier or critic.
     pub fn of_id(board: &Board, id: &Id, theme: &Theme) -> Self {
         let look = match board.run.work.number(id) {
             Some(number) => Self::of_unit(board.units[number].state, theme),
             None if id.class() == Class::Unit => Self { sign: "?", word: "extra", style: theme.attention },
             None => Self::of_checker(states::checker(&board.run, id).0, theme),
         };
+        look.in_launch(board, id, theme)
+    }
+
+    /// A launch tells more about an id that has written nothing.
+    pub fn in_launch(self, board: &Board, id: &Id, theme: &Theme) -> Self {
         let is_unfinished =
-            [UnitState::Pending, UnitState::Writing].map(UnitState::word).contains(&look.word);
+            [UnitState::Pending, UnitState::Writing].map(UnitState::word).contains(&self.word);
         match is_unfinished.then(|| states::activity(&board.run, id)).flatten() {
-            Some(Activity::Queued(_)) => Self { word: "queued", ..look },
+            Some(Activity::Queued(_)) => Self { word: "queued", ..self },
             Some(Activity::Running(..)) if board.run.report(id).is_none() => {
                 Self { word: "running", ..Self::of_unit(UnitState::Writing, theme) }
             }
             Some(Activity::Interrupted(_)) => Self { sign: "!", word: "cut off", style: theme.attention },
-            _ => look,
+            _ => self,
         }
     }
 
@@ -139,10 +144,4 @@ pub fn legend(theme: &Theme) -> [(Look, &'static str); 10] {
         (question(Standing::UnderAStop), "Under the stop above"),
         (question(Standing::ToActOn), "Its next step is due"),
     ]
-}
-
-/// A claim less the number that a summary puts before it, and the class, severity and pointer after it.
-pub fn gist(claim: &str) -> &str {
-    let after_number = claim.split_once('|').filter(|_| findings::severity(claim).is_some());
-    after_number.and_then(|(_, rest)| rest.rsplitn(4, '|').last()).map_or(claim, str::trim)
 }

@@ -1,6 +1,7 @@
 //! A screen that is one list: warnings, the activity feed, findings, search hits, known runs.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -14,8 +15,8 @@ use super::filter::Filter;
 use super::list::{Cursor, ListRow};
 use super::theme::Theme;
 use crate::board::search::Pattern;
-use crate::rules::states::CheckerState;
-use crate::rundir::{Id, Place, text};
+use crate::rules::findings::Finding;
+use crate::rundir::{Place, text};
 
 /// Rows kept under the list for the whole text of the chosen item.
 const FOOT: usize = 5;
@@ -38,16 +39,7 @@ pub struct Item {
     pub more: String,
     pub target: Option<Target>,
     /// A finding has only this and its label until it is shown or filtered, since a run may have thousands.
-    pub sketch: Option<Sketch>,
-}
-
-#[derive(Clone, PartialEq)]
-pub struct Sketch {
-    pub unit: Id,
-    pub verifier: Id,
-    pub state: CheckerState,
-    pub place: Option<Place>,
-    pub is_used: bool,
+    pub sketch: Option<Arc<Finding>>,
 }
 
 impl Item {
@@ -119,14 +111,20 @@ impl Menu {
 
     fn select(&mut self, chosen: Option<Item>, finish: impl Fn(&mut Item) + Sync) {
         let filter = Filter::new(&self.filter);
-        let kept = |(row, item): (usize, &mut Item)| {
+        let kept = |filter: &mut Filter, (row, item): (usize, &mut Item)| {
             finish(item);
             filter.passes(|| [&*item.label, &item.text, &item.note]).then_some(row)
         };
         self.rows = if self.filter.is_empty() {
             (0..self.items.len()).collect()
         } else {
-            self.items.par_iter_mut().enumerate().with_min_len(512).filter_map(kept).collect()
+            self.items
+                .par_iter_mut()
+                .enumerate()
+                .with_min_len(512)
+                .map_with(filter, kept)
+                .flatten_iter()
+                .collect()
         };
         if let Some(index) =
             chosen.and_then(|chosen| self.rows.iter().position(|&row| self.items[row].is(&chosen)))

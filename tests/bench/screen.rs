@@ -24,10 +24,11 @@ const TOUR: &[(&[&str], &str)] = &[
     (&["p", ESC, "t", ESC, "H", ESC, "S", ESC, "L"], "Units"),
     (&[ESC, "s", "b", "e", "n", "i", ENTER], "Lines matching"),
     (&["j", "G", "/", "q", "u", ENTER, "q"], "Units"),
-    (&["3", "j", "G", "4", "j", "G", "5", "j", "G", "g", "n", "a"], "Choose"),
+    (&["3", "j", "G", "/", "q", "u", ESC, "f", ESC, "4", "j", "G"], "Units"),
+    (&["5", "j", "G", "/", "q", "u", ESC, "f", ESC, "g", "n", "a"], "Choose"),
     (&["c", "o", "k", ENTER], ANSWERING[0]),
     (&["y"], ANSWERING[1]),
-    (&["w", "j", "q", "e", "j", "q", "F", "j", "G", "q", "c"], "Coverage"),
+    (&["w", "j", "q", "e", "j", "q", "F", "j", "G", "/", "q", "u", ENTER, "q", "c"], "Coverage"),
     (&["q", "r"], "Coverage"),
     (&["q", "?", "q", TAB], "Units"),
 ];
@@ -105,14 +106,16 @@ fn tour(terminal: &mut Terminal) -> Vec<f64> {
 /// A slow key is slow on every tour, while a pause of the whole machine falls on any press.
 fn slowest_key(terminal: &mut Terminal) -> [f64; 2] {
     let tours = [(); 3].map(|()| tour(terminal));
-    let slowest = |of_presses: fn(Vec<f64>) -> f64| {
+    let slowest = |what: &str, of_presses: fn(Vec<f64>) -> f64| {
         let keys = TOUR.iter().flat_map(|(keys, _)| *keys).enumerate();
-        let timed = keys.map(|(n, key)| (of_presses(tours.iter().map(|times| times[n]).collect()), key));
-        timed.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
+        let timed = keys.map(|(n, key)| (of_presses(tours.iter().map(|times| times[n]).collect()), n, key));
+        let mut timed = Vec::from_iter(timed);
+        timed.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let named = timed.iter().take(8).map(|(ms, n, key)| format!("{key:?} (key {n}) {ms:.1}"));
+        eprintln!("the slowest {what}, ms: {}", Vec::from_iter(named).join(", "));
+        timed[0].0
     };
-    let (typical, worst) = (slowest(median), slowest(|presses| presses.into_iter().fold(0.0, f64::max)));
-    eprintln!("the slowest key was {:?}, and the slowest press {:?}", typical.1, worst.1);
-    [typical.0, worst.0]
+    [slowest("keys", median), slowest("presses", |presses| presses.into_iter().fold(0.0, f64::max))]
 }
 
 pub fn dashboard(shape: Shape, run: &Scratch) -> Column {

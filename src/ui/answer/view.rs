@@ -241,7 +241,7 @@ impl Form {
         let id = &self.choosable[row];
         let widest = self.choosable[self.cursor.visible()].iter().map(|id| cells::width(id));
         let gap = dashboard.board.run.gaps.values().find_map(|set| set.get(id));
-        let about = gap.map_or_else(|| dashboard.headline(id), |gap| &gap.question);
+        let about = gap.map_or_else(|| crate::board::headline(&dashboard.board.run, id), |gap| &gap.question);
         let line = vec![
             if self.picked.contains(id.as_str()) {
                 Span::styled("[x] ", theme.good.patch(BOLD))

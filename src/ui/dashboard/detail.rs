@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::{Dashboard, Pane};
 use crate::board::source;
+use crate::rules::findings::gist;
 use crate::rules::states::{self, Activity, CheckerState, UnitState};
 use crate::rundir::agent::Outcome;
 use crate::rundir::journal::Spend;
@@ -14,7 +15,7 @@ use crate::rundir::specs::{Pointers, Spec};
 use crate::rundir::{AtPath, Class, Id, Place, Result, files, text};
 use crate::ui::chrome::brief;
 use crate::ui::keys::Action;
-use crate::ui::look::{Look, gist};
+use crate::ui::look::Look;
 use crate::ui::pager::paint::Syntax;
 use crate::ui::settings::Settings;
 use crate::ui::theme::{BOLD, Theme};
@@ -146,7 +147,7 @@ impl Dashboard {
             detail.section("Attached", &how, note.files.iter().flat_map(|file| plain(file)), theme);
         } else if unit.is_some_and(|unit| board.units[unit].is_usable) {
             // On a small screen the report itself is out of sight.
-            let opening = Some(self.headline(id)).filter(|opening| !opening.is_empty());
+            let opening = Some(crate::board::headline(run, id)).filter(|opening| !opening.is_empty());
             detail.lines.extend(opening.map(|opening| Line::raw(opening.to_owned())));
         }
         if let Some((of, _)) = id.verifies().filter(|_| unit.is_none()) {

@@ -209,8 +209,7 @@ impl Dashboard {
             (Pane::Units, Some(cluster)) => work.range(cluster).collect(),
             (Pane::Units, None) => (0..work.len()).collect(),
             (Pane::Verifiers, Some(cluster)) if work.clusters.len() > 1 => {
-                let first = board.verifiers_of(0..work.range(cluster).start).len();
-                (first..first + board.verifiers_of(work.range(cluster)).len()).collect()
+                board.verifier_range(work.range(cluster)).collect()
             }
             (Pane::Verifiers, _) => (0..board.verifiers.len()).collect(),
             (Pane::Critics, _) => (0..board.critics.len()).collect(),
@@ -221,12 +220,12 @@ impl Dashboard {
     fn relist(&mut self, pane: Pane) {
         let (mut rows, list) = (self.candidates(pane), self.list(pane));
         let filter = Filter::new(&list.filter);
-        let passes = |&item: &usize| {
-            list.state.is_none_or(|state| self.has_state(pane, item, state))
-                && filter.passes(|| self.searchable(pane, item))
+        let kept = |filter: &mut Filter, item: usize| {
+            let has_state = list.state.is_none_or(|state| self.states(pane, item).any(|word| word == state));
+            (has_state && filter.passes(|| self.searchable(pane, item))).then_some(item)
         };
         if list.state.is_some() || !list.filter.is_empty() {
-            rows = rows.into_par_iter().with_min_len(2048).filter(passes).collect();
+            rows = rows.into_par_iter().with_min_len(2048).map_with(filter, kept).flatten_iter().collect();
         }
         // A question is renamed when the lead writes it up.
         let renamed = list

@@ -116,11 +116,9 @@ impl Dashboard {
 
     /// Goes through the states that the pane's rows are in, and then back to all of them.
     fn next_state_filter(&mut self) {
-        let mut states: Vec<_> =
-            self.candidates(self.focus).into_iter().flat_map(|item| self.states(self.focus, item)).collect();
-        states.sort_unstable();
-        let list = &mut self.lists[self.focus as usize];
-        list.state = states.into_iter().find(|&state| Some(state) > list.state);
+        let states = self.candidates(self.focus).into_iter().flat_map(|item| self.states(self.focus, item));
+        let now = self.list(self.focus).state;
+        self.lists[self.focus as usize].state = states.filter(|&state| Some(state) > now).min();
         self.refilter(self.focus);
     }
 

@@ -1,23 +1,26 @@
 //! What each row of each pane is, and says.
 
 use std::iter::{once, once_with};
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
 use ratatui::text::{Line, Span};
 
 use super::header::progress;
 use super::{Dashboard, Pane};
-use crate::board::{STALL, Tally};
+use crate::board::{STALL, Tally, headline};
+use crate::rules::findings::gist;
 use crate::rules::questions::{Question, implied_id};
 use crate::rules::states::{self, Activity, CheckerState, UnitState};
-use crate::rundir::report::Report;
 use crate::rundir::{Class, Id, text};
 use crate::ui::cells::{self, pad};
 use crate::ui::chrome::{brief, since};
 use crate::ui::list::ListRow;
-use crate::ui::look::{Look, Standing, gist};
+use crate::ui::look::{Look, Standing};
 use crate::ui::theme::{BOLD, PLAIN, Palette, Theme};
 
+/// For where only the word of a look is wanted.
+static UNCOLOURED: LazyLock<Theme> = LazyLock::new(|| Theme::new(Palette::None));
 const WHOLE_JOB: &str = "all";
 /// The longest state word, `no-result`.
 const STATE_WIDTH: usize = 9;
@@ -66,45 +69,32 @@ impl Dashboard {
 
     /// The words by which the state filter finds a row. A cluster has those of its units.
     pub(super) fn states(&self, pane: Pane, item: usize) -> impl Iterator<Item = &'static str> {
-        let theme = &Theme::new(Palette::None);
-        let own = match pane {
-            Pane::Batch => Some(Look::of_question(&self.board, &self.board.questions.all[item], theme)),
-            _ => self.id_at(pane, item).map(|id| Look::of_id(&self.board, id, theme)),
+        let (board, theme) = (&self.board, &*UNCOLOURED);
+        let own = match (pane, self.id_at(pane, item)) {
+            (Pane::Batch, _) => Some(Look::of_question(board, &board.questions.all[item], theme)),
+            (_, None) => None,
+            (Pane::Units, Some(id)) => {
+                Some(Look::of_unit(board.units[item].state, theme).in_launch(board, id, theme))
+            }
+            (Pane::Verifiers, Some(id)) => {
+                Some(Look::of_checker(board.verifier(item).state, theme).in_launch(board, id, theme))
+            }
+            (_, Some(id)) => Some(Look::of_id(board, id, theme)),
         };
         let is_in_cluster = move |state: &UnitState| own.is_none() && self.tally(item).count(*state) > 0;
         UnitState::ALL.into_iter().filter(is_in_cluster).map(UnitState::word).chain(own.map(|look| look.word))
-    }
-
-    pub(super) fn has_state(&self, pane: Pane, item: usize, state: &str) -> bool {
-        self.states(pane, item).any(|word| word == state)
     }
 
     /// The text in which the filter looks.
     pub(super) fn searchable(&self, pane: Pane, item: usize) -> impl Iterator<Item = &str> {
         let about = once_with(move || match pane {
             Pane::Batch => &self.board.questions.all[item].text,
-            _ => self.id_at(pane, item).map_or("", |id| self.headline(id)),
+            Pane::Units => self.board.unit_headline(item),
+            Pane::Verifiers => &self.board.verifier(item).headline,
+            _ => self.id_at(pane, item).map_or("", |id| headline(&self.board.run, id)),
         });
         let states = once_with(move || self.states(pane, item).map(|word| -> &str { word }));
         once(self.name(pane, item)).chain(about).chain(states.flatten())
-    }
-
-    /// A method's note, else a verifier's claim, else how the report opens.
-    pub fn headline(&self, id: &Id) -> &str {
-        let run = &self.board.run;
-        let note = run.note(id).map(|note| &*note.headline).filter(|headline| !headline.is_empty());
-        let claim = || (id.class() == Class::Verifier).then(|| states::claim(run, id).map(gist))?;
-        let opening = || {
-            let digest = run.report(id).and_then(Report::digest)?;
-            let verdict =
-                digest.verdict.filter(|_| id.class() == Class::Verifier).map_or("", |verdict| verdict.word());
-            let split = digest.headline.split_at_checked(verdict.len());
-            let rest = split
-                .filter(|(first, _)| first.eq_ignore_ascii_case(verdict))
-                .map_or(&*digest.headline, |(_, rest)| rest);
-            Some(rest.trim_start_matches(['.', ',', ':', ' ', '-', '—', '–']))
-        };
-        note.or_else(claim).or_else(opening).unwrap_or_default()
     }
 
     pub(super) fn row(&self, pane: Pane, item: usize, columns: Columns, theme: &Theme) -> ListRow<'static> {
@@ -155,7 +145,7 @@ impl Dashboard {
 
     /// A report that is not used is not quoted, or it would be taken for a result.
     fn about(&self, id: &Id, state: CheckerState) -> String {
-        let (run, headline, is_blocked) = (&self.board.run, self.headline(id), is_blocked(state));
+        let (run, headline, is_blocked) = (&self.board.run, headline(&self.board.run, id), is_blocked(state));
         let hold = run.log.hold_of(id).and_then(|event| event.field("reason"));
         let group = states::reads(run, id)
             .filter(|group| !group.is_empty())

@@ -1,8 +1,13 @@
 //! The board follows the disk, and agrees with a fresh read of it.
 
 use std::fs;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use proptest::prelude::prop;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use serde_json::{Value, json};
 use tokio::sync::mpsc::Receiver;
 use unitboard::board::watch::{Mode, watch};
 use unitboard::board::{Area, Board, Update};
@@ -141,11 +146,63 @@ fn the_findings_follow_a_unit_that_runs_again() {
         run.append(journal, records);
         board.apply(reader.refresh(&[Area::Journals]), SystemTime::now());
         assert_eq!(board.verifiers, Board::load(&run.dir()).unwrap().verifiers);
-        String::from_iter(findings::of(&board.run, &board.verifiers).iter().map(|f| f.claim.unwrap_or("?")))
+        String::from_iter(
+            findings::of(&board.run, &board.verifiers).iter().map(|f| f.claim.as_deref().unwrap_or("?")),
+        )
     };
     assert_eq!(claims_after(""), "abc", "a spec that takes a verifier's name hides no claim");
     let started =
         r#"{"event":"started","id":"U1","at":"2026-01-01T02:00:00Z","agent":"claude","role":"unit""#;
     assert_eq!(claims_after(&format!("{started},\"attempt\":2,\"estimate\":{usage}}}\n")), "c");
     assert_eq!(claims_after(&ended("U1", 3, r#"["d"]"#)), "dc");
+}
+
+#[test]
+fn what_the_rows_say_follows_any_order_of_changes() {
+    let spec = |id: &str, line: u32| json!({"kind": "cl", "id": id, "release": "1", "lines": [line]});
+    let ids = ["U1", "U2", "U3", "V-U1-1", "V-U1-2", "V-U2-1", "V-U3-1", "U9", "V-U9-1"];
+    let config =
+        Config { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let changes = prop::collection::vec((select(ids.to_vec()), 0..10u8), 25);
+    let case = |changes: Vec<(&str, u8)>| {
+        let run = Scratch::with_specs(json!([spec("U1", 1), spec("U2", 1), spec("U3", 2)]));
+        run.write("runs/R1/journal.jsonl", "");
+        run.write("V-U1-01.txt", WHOLE);
+        let (mut board, mut reader) = Board::open(&run.dir());
+        (board.inputs.verdict, board.work_record.verdict) = (Verdict::Matches, Verdict::Matches);
+        board.apply(reader.go_live(), SystemTime::now());
+        for ((id, change), n) in changes.into_iter().zip(10..) {
+            let (report, at) = (format!("{id}.txt"), format!("2026-01-01T00:00:{n}Z"));
+            let journal = |record: Value| run.append("runs/R1/journal.jsonl", &format!("{record}\n"));
+            let claims = vec![
+                format!("1 | claim {n} | api | high | a:1");
+                if id.starts_with('U') { n % 3 } else { 0 }
+            ];
+            let outcome = json!({"class": "result", "summary": {"non_benign": claims, "verdict": "PARTLY"}});
+            match change {
+                0..3 => run.write(&report, format!("VERDICT: CONFIRMED {}\nOPEN: none\n", "x".repeat(n))),
+                3 => run.write(&report, "VERDICT: half\n"),
+                4 => drop(fs::remove_file(run.run.join(report))),
+                5 => run.log(&[&format!("STOP-{n} unit={id}")]),
+                6 => journal(json!({"event": "note", "id": id, "note": {"headline": at}})),
+                7 => journal(json!({"event": "not-started", "id": id})),
+                _ => journal(
+                    json!({"event": "ended", "id": id, "at": at, "usage": {"tokens": 0}, "outcome": outcome}),
+                ),
+            }
+            board.apply(reader.refresh(&Area::ALL), SystemTime::now());
+            let rows = |board: &Board| {
+                let verifiers = (0..board.verifiers.len()).map(|at| board.verifier(at).clone());
+                ([0, 1, 2].map(|unit| board.unit_headline(unit).to_owned()), Vec::from_iter(verifiers))
+            };
+            let fresh = Board::load(&run.dir()).unwrap();
+            assert_eq!((&board.verifiers, rows(&board)), (&fresh.verifiers, rows(&fresh)));
+            let kept = Vec::from_iter(board.findings().into_iter().map(Arc::unwrap_or_clone));
+            assert_eq!(kept, findings::of(&fresh.run, &fresh.verifiers));
+            let warnings = |board: &Board| board.warnings(SystemTime::now(), Duration::ZERO);
+            assert_eq!((&board.units, warnings(&board)), (&fresh.units, warnings(&fresh)));
+        }
+        Ok(())
+    };
+    TestRunner::new(config).run(&changes, case).unwrap();
 }
