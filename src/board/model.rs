@@ -110,8 +110,9 @@ impl Board {
     pub fn open(dir: &RunDir) -> (Self, Reader) {
         let mut reader = Reader::new(dir, Depth::Whole);
         let mut board = Self::empty(dir);
-        let areas = Vec::from_iter(Area::ALL.into_iter().filter(|&area| area != Area::Journals));
-        reader.refresh(&areas).into_iter().for_each(|update| board.take(update));
+        let (reports, updates) = reader.glance();
+        board.run.reports = reports;
+        updates.into_iter().for_each(|update| board.take(update));
         board.derive_all();
         for event in &board.run.log.events {
             board.feed.push(Item {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 
 use super::journals::{self, Depth};
@@ -18,7 +18,7 @@ use crate::rundir::journal::{self, Journal};
 use crate::rundir::layout::{BATCH, CONFIG, GAPS, LOG, RECEIPTS, SPECS};
 use crate::rundir::log::Log;
 use crate::rundir::receipts::Receipts;
-use crate::rundir::report::{self, Report};
+use crate::rundir::report::{self, Report, Reports};
 use crate::rundir::specs::{Cluster, WorkList};
 use crate::rundir::sums::{Comparison, Record};
 use crate::rundir::{Error, Id, Result, Run, RunDir, Tag, ids};
@@ -125,6 +125,8 @@ pub struct Reader {
     dir: RunDir,
     /// In the order of [`Area::ALL`].
     areas: [Memory; 7],
+    /// The reports that a glance listed.
+    unread: Vec<Id>,
 }
 
 impl Reader {
@@ -138,11 +140,26 @@ impl Reader {
             Memory::Journals(journals::Follower::new(depth)),
             Memory::Reports { stamps: HashMap::default(), is_unlisted: false, reads_bodies: false },
         ];
-        Self { dir: dir.clone(), areas }
+        Self { dir: dir.clone(), areas, unread: Vec::new() }
     }
 
     pub fn dir(&self) -> &RunDir {
         &self.dir
+    }
+
+    /// Enough for a first frame: the reports as listed, and every other area but the journals.
+    pub fn glance(&mut self) -> (Reports, Vec<Update>) {
+        let dir = self.dir.clone();
+        let (listed, mut updates) = rayon::join(
+            || report::list(&dir, |_| true, Reports::with_capacity),
+            || self.refresh(&Area::ALL[..Area::Journals as usize]),
+        );
+        if listed.is_err() {
+            updates.extend(self.refresh(&[Area::Reports]));
+        }
+        let listed = listed.unwrap_or_default();
+        self.unread = listed.keys().cloned().collect();
+        (listed, updates)
     }
 
     /// From now on, reads the body of each changed report and holds back a log line that is being written.
@@ -155,7 +172,9 @@ impl Reader {
             unreachable!()
         };
         *reads_bodies = true;
-        let ids: Vec<Id> = stamps.keys().cloned().collect();
+        let mut ids = std::mem::take(&mut self.unread);
+        ids.extend(stamps.keys().cloned());
+        stamps.reserve(ids.len());
         let mut updates = self.refresh(&[Area::Journals]);
         updates.push(self.reports(ids));
         updates
