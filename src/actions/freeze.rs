@@ -1,23 +1,20 @@
 //! Freezing the inputs: copying them into `mechanical/` and writing their checksums, all or nothing.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
-use sha2::{Digest, Sha256};
 
+use crate::rundir::copy::copy;
 use crate::rundir::layout::{MECH_SUMS, MECHANICAL};
 use crate::rundir::sums::{self, Hash, Record};
-use crate::rundir::{AtPath, Error, Lock, Result, RunDir, files};
+use crate::rundir::{AtPath, Error, Lock, Result, RunDir};
 
 /// Copies wait here until every one is made.
 const STAGING: &str = ".freezing";
-const CHUNK: usize = 1 << 20;
 
 /// A file to freeze. `name` is its path under `mechanical/`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -130,52 +127,4 @@ fn top_names<'a>(dir: &RunDir, inputs: &'a [Input]) -> Result<BTreeSet<&'a Path>
         }
     }
     Ok(tops)
-}
-
-/// Copies a file and returns the hash of the copy. The source is read once, so the two cannot disagree.
-fn copy(
-    from: &Path,
-    to: &Path,
-    buffers: &mut [Vec<u8>; 2],
-    advance: &(dyn Fn(u64) + Sync),
-) -> io::Result<Hash> {
-    let (source, metadata) = files::open(from)?;
-    let is_large = metadata.len() > CHUNK as u64;
-    let [chunk, next] = buffers;
-    if is_large && cloned(&source, to).is_ok() {
-        let hash = sums::hash_file(to, chunk);
-        advance(metadata.len());
-        return hash;
-    }
-    // A private file stays private.
-    let mode = metadata.permissions().mode() & 0o666 | 0o600;
-    let mut target = File::options().write(true).create_new(true).mode(mode).open(to)?;
-    let read = |buffer: &mut Vec<u8>| {
-        buffer.clear();
-        buffer.reserve(CHUNK.min(metadata.len() as usize + 1));
-        (&source).take(CHUNK as u64).read_to_end(buffer)
-    };
-    let mut hasher = Sha256::new();
-    read(chunk)?;
-    while !chunk.is_empty() {
-        let mut hash = || hasher.update(&*chunk);
-        let mut move_on = || target.write_all(chunk).and_then(|()| read(next));
-        if is_large { rayon::join(hash, move_on).1 } else { (hash(), move_on()).1 }?;
-        advance(chunk.len() as u64);
-        std::mem::swap(chunk, next);
-    }
-    Ok(hasher.finalize().into())
-}
-
-/// Makes `to` share the blocks of `source`, where the file system can.
-#[cfg(target_os = "macos")]
-fn cloned(source: &File, to: &Path) -> io::Result<()> {
-    Ok(rustix::fs::fclonefileat(source, rustix::fs::CWD, to, rustix::fs::CloneFlags::empty())?)
-}
-
-#[cfg(not(target_os = "macos"))]
-fn cloned(source: &File, to: &Path) -> io::Result<()> {
-    let mode = source.metadata()?.permissions().mode() & 0o666 | 0o600;
-    let target = File::options().write(true).create_new(true).mode(mode).open(to)?;
-    rustix::fs::ioctl_ficlone(&target, source).or_else(|error| fs::remove_file(to).and(Err(error.into())))
 }

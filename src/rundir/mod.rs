@@ -4,6 +4,7 @@ pub mod agent;
 pub mod batch;
 pub mod changelog;
 pub mod config;
+pub mod copy;
 mod error;
 pub mod files;
 pub mod gaps;
