@@ -86,6 +86,14 @@ impl Context {
     }
 }
 
+/// The `unitboard-hook` program, whose only command is `gate`.
+pub fn hook() -> ExitCode {
+    task::gate::first().unwrap_or_else(|| {
+        output::note("A harness runs this program before each edit. See `unitboard task adapter --help`.");
+        ExitCode::FAILURE
+    })
+}
+
 pub fn main() -> ExitCode {
     if let Some(code) = task::gate::first() {
         return code;

@@ -12,6 +12,8 @@ use crate::rundir::{AtPath, Error, Result, files, layout, template, text};
 use crate::runner::agent::real;
 
 const PLUGIN: &str = include_str!("../../../assets/task/opencode-plugin.js");
+/// It is installed beside `unitboard`, unless that was copied alone.
+const SMALL_PROGRAM: &str = "unitboard-hook";
 
 pub struct Adapter {
     harness: Harness,
@@ -41,7 +43,9 @@ pub(super) fn folder(harness: Harness, project: Option<&Path>) -> Result<PathBuf
 impl Adapter {
     pub fn new(harness: Harness, policy: &Policy, project: Option<&Path>) -> Result<Self> {
         policy.globs()?;
-        let program = std::env::current_exe().at_path("the unitboard program")?;
+        let whole = std::env::current_exe().at_path("the unitboard program")?;
+        let program =
+            Some(whole.with_file_name(SMALL_PROGRAM)).filter(|small| small.is_file()).unwrap_or(whole);
         let mut argv =
             vec![program.display().to_string(), "gate".to_owned(), "--harness".to_owned(), word(&harness)];
         argv.extend(["--budget".to_owned(), policy.budget.to_string()]);

@@ -2,10 +2,13 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::process::Command;
 
 use serde_json::Value;
 
 use super::bench::{Bench, has};
+use crate::support::{BIN, Ran};
 
 #[test]
 fn an_adapter_is_installed_only_when_asked_once_and_beside_the_users_settings() {
@@ -27,6 +30,30 @@ fn an_adapter_is_installed_only_when_asked_once_and_beside_the_users_settings() 
         merged["hooks"]["PreToolUse"].as_array().unwrap()[1..],
         [printed["hooks"]["PreToolUse"][0].clone()]
     );
+}
+
+#[test]
+fn the_hook_runs_the_small_program_if_it_is_there_and_replaces_a_hook_that_does_not() {
+    let bench = Bench::without_task();
+    let alone = bench.home.join("unitboard");
+    fs::hard_link(BIN, &alone).or_else(|_| fs::copy(BIN, &alone).map(drop)).unwrap();
+    fs::write(bench.home.join("call"), bench.write_call(bench.repo.join("a")).to_string()).unwrap();
+    let shell = |line: &str| {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", line]).env_clear().env("HOME", &bench.home).current_dir(&bench.home);
+        Ran::from(&mut shell)
+    };
+    let small = Path::new(env!("CARGO_BIN_EXE_unitboard-hook"));
+    for (installer, program) in [(&*alone, &*alone), (Path::new(BIN), small)] {
+        assert_eq!(shell(&format!("'{}' task adapter claude --install", installer.display())).code, 0);
+        let settings = fs::read(bench.home.join(".claude/settings.json")).unwrap();
+        let hooks = &serde_json::from_slice::<Value>(&settings).unwrap()["hooks"]["PreToolUse"];
+        assert_eq!(hooks.as_array().unwrap().len(), 1);
+        let command = hooks[0]["hooks"][0]["command"].as_str().unwrap();
+        assert_eq!(Path::new(&shlex::split(command).unwrap()[0]), program.canonicalize().unwrap());
+        has(shell(&format!("{command} < call")).stdout, r#""deny""#);
+    }
+    assert_eq!(Ran::from(&mut Command::new(small)).code, 1, "code 2 would block an edit");
 }
 
 #[test]
