@@ -47,8 +47,7 @@ pub fn copy(
         };
         let mut hash = || {
             hasher.update(&*chunk);
-            while !is_written.load(Ordering::Relaxed) && room.as_mut().is_some_and(|room| room.make(length)) {
-            }
+            room.iter_mut().for_each(|room| room.make(length, &is_written));
         };
         if is_large { rayon::join(move_on, hash).0 } else { (move_on(), hash()).0 }?;
         advance(chunk.len() as u64);
@@ -70,8 +69,10 @@ fn create(path: &Path, like: &Metadata) -> io::Result<File> {
 ///
 /// On a virtual machine, finding that memory takes longer than hashing, so the thread that hashes helps with it.
 struct Room<'a> {
+    #[cfg_attr(target_os = "macos", expect(dead_code))]
     file: &'a File,
-    unmade: std::ops::Range<u64>,
+    made: u64,
+    length: u64,
 }
 
 impl<'a> Room<'a> {
@@ -80,26 +81,24 @@ impl<'a> Room<'a> {
 
     fn new(file: &'a File, length: u64) -> Option<Self> {
         rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, length).ok()?;
-        Some(Self { file, unmade: 0..length })
+        Some(Self { file, made: 0, length })
     }
 
-    /// Makes a little more past `written`. Says whether it did.
-    fn make(&mut self, written: u64) -> bool {
-        let at = self.unmade.start.max(written);
-        let is_due = at < self.unmade.end.min(written + Self::MOST_AHEAD);
-        self.unmade.start = at + if is_due { Self::STEP } else { 0 };
-        is_due && will_need(self.file, at, Self::STEP)
+    /// Makes more of it past `written`, until the writer is done with its chunk.
+    fn make(&mut self, written: u64, is_done: &AtomicBool) {
+        self.made = self.made.max(written);
+        while self.made < self.length.min(written + Self::MOST_AHEAD) && !is_done.load(Ordering::Relaxed) {
+            // This is only advice, which macOS does not take.
+            #[cfg(not(target_os = "macos"))]
+            let _ = rustix::fs::fadvise(
+                self.file,
+                self.made,
+                std::num::NonZero::new(Self::STEP),
+                rustix::fs::Advice::WillNeed,
+            );
+            self.made += Self::STEP;
+        }
     }
-}
-
-#[cfg(target_os = "macos")]
-fn will_need(_: &File, _: u64, _: u64) -> bool {
-    false
-}
-
-#[cfg(not(target_os = "macos"))]
-fn will_need(file: &File, at: u64, length: u64) -> bool {
-    rustix::fs::fadvise(file, at, std::num::NonZero::new(length), rustix::fs::Advice::WillNeed).is_ok()
 }
 
 /// Makes `to` share the blocks of `source`, where the file system can.
@@ -126,7 +125,7 @@ mod tests {
             std::fs::write(&from, vec![7; 5 * CHUNK]).unwrap();
             let resize = |_| File::options().write(true).open(&from).unwrap().set_len(length as u64).unwrap();
             let hash = copy(&from, &to, &mut Default::default(), &resize).unwrap();
-            assert_eq!(hash, sums::hash(&std::fs::read(&to).unwrap()));
+            assert_eq!(hash, sums::hash(std::fs::read(&to).unwrap()));
         }
     }
 }
