@@ -37,7 +37,10 @@ pub use run::Run;
 
 /// The local date, as `date +%F` gives it.
 pub fn today() -> jiff::civil::Date {
-    jiff::ZonedDateTime::now().date()
+    use jiff::tz::{TimeZone, TimeZoneDatabase};
+    // Opening the database lists every zone, which takes over a millisecond. Only a name in `TZ` needs it.
+    let zone = TimeZoneDatabase::none().try_system().unwrap_or_else(|_| TimeZone::system());
+    jiff::Timestamp::now().to_zoned_datetime(zone).date()
 }
 
 /// Settings that make a property test repeatable.

@@ -167,7 +167,10 @@ pub fn edit(lock: &Lock, mut change: impl FnMut(&[u8]) -> Result<Vec<u8>>) -> Re
     let folder = lock.join(REPLACED);
     for _ in 0..TRIES {
         let old = lock.read(BATCH)?;
-        let new = change(old.as_deref().unwrap_or(super::empty(&lock.name(), today()).as_bytes()))?;
+        let new = match &old {
+            Some(old) => change(old)?,
+            None => change(super::empty(&lock.name(), today()).as_bytes())?,
+        };
         if old.as_ref() == Some(&new) {
             return Ok(());
         }

@@ -1,9 +1,11 @@
 //! The batch, the gaps, and what answers allow.
 
+use std::process::Command;
+
 use serde_json::json;
 
 use super::{has, ids, import, json_of, outside, returned, small_job, specs};
-use crate::support::{Scratch, WHOLE};
+use crate::support::{Ran, Scratch, WHOLE};
 
 fn with_gaps() -> Scratch {
     let run = small_job();
@@ -207,4 +209,19 @@ fn next_takes_several_questions_whose_gaps_one_step_derives() {
     ["B1", "B2"].iter().for_each(|question| drop(run.ok(&["answer", question, "-o", "a"])));
     run.refused(&["next", "B1", "B9"], 1, "B9");
     has(&run.ok(&["next", "B1", "B2"]), &["G-R1-1, G-R1-2"]);
+}
+
+#[test]
+fn a_line_has_the_date_that_the_date_command_gives_in_each_time_zone() {
+    // At any moment, one of each pair is on another day than UTC.
+    let zones = ["Pacific/Kiritimati", "Pacific/Pago_Pago", "<+14>-14", "<-11>11"];
+    for zone in zones.map(Some).into_iter().chain([None]) {
+        let run = Scratch::with_units(&["U1"]);
+        let in_zone = |command: &mut Command| {
+            Ran::from(command.env_remove("TZ").envs(zone.map(|zone| ("TZ", zone)))).stdout[..10].to_owned()
+        };
+        let date = || in_zone(Command::new("date").arg("+%F"));
+        let (before, logged, after) = (date(), in_zone(&mut run.command(&["hold", "U1"])), date());
+        assert!(logged == before || logged == after, "{zone:?}: {logged}, on {before}");
+    }
 }
