@@ -56,13 +56,12 @@ pub fn returned(dir: &RunDir, path: &Path) -> Result<Vec<String>> {
     let (tag, gaps) = (&value.tag, &value.gaps_for_owner);
     let mut run = open(&lock, tag)?;
     let agents = agents_of(&run, &value).map_err(|error| error.in_file(&name))?;
-    sums::Record::Work.verify(&lock)?;
     match run.gaps.get(tag) {
         Some(set) if set.gaps != *gaps => {
             let error = Error::refused(format!("{tag} has other gaps on record"), "A tag is used once");
             return Err(error.in_file(GapFile::Gaps.name(tag)));
         }
-        Some(_) => {}
+        Some(_) => drop(sums::Record::Work.verify(&lock)?),
         None => work::add_gaps(&lock, tag, gaps)?,
     }
     for (id, prompt) in &value.rerun_prompts {

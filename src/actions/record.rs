@@ -158,8 +158,8 @@ fn refuse_recorded(dir: &RunDir, name: &str) -> Result<()> {
 pub fn add(dir: &RunDir, path: &Path, vouched: Vouched) -> Result<(Run, Vec<String>)> {
     let lock = dir.lock()?;
     let (given, text) = read_given(path)?;
-    Record::Inputs.verify(&lock)?;
-    let mut run = board::read_for(&lock, []);
+    let (verified, mut run) = rayon::join(|| Record::Inputs.verify(&lock), || board::read_for(&lock, []));
+    verified?;
     run.log.sound()?;
     let parsed = Arc::new(Cluster::parse(&given, text.as_bytes()));
     only_pointers(&parsed)?;
