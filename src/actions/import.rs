@@ -136,11 +136,8 @@ pub fn halted(dir: &RunDir, tag: &Tag, clusters: &[String], transcripts: &[Agent
     for name in clusters {
         units.extend(run.work.cluster(name)?.specs.iter().map(|spec| spec.id.clone()));
     }
-    let mut buffer = Vec::new();
-    let has_ended =
-        |id: &&Id| Report::read_with(&lock, id, &mut buffer).is_some_and(|report| report.is_whole());
-    let ended: HashSet<Id> = units.iter().filter(has_ended).cloned().collect();
-    let is_whole = |id: &Id| ended.contains(id);
+    board::read_reports(&lock, &mut run, &units);
+    let is_whole = |id: &Id| run.report(id).is_some_and(Report::is_whole);
     let was_done = |id: &Id| run.attempt(id).is_some() && is_whole(id);
     units.retain(|id| !held.contains(id) && !was_done(id));
     let whole: Vec<Id> = units.iter().filter(|id| is_whole(id)).cloned().collect();
@@ -169,10 +166,9 @@ pub fn halted(dir: &RunDir, tag: &Tag, clusters: &[String], transcripts: &[Agent
 
 /// Logs each stop and no-result that the log lacks, then writes the journal. Cut short, it can be repeated.
 fn account(lock: &Lock, run: &mut Run, tag: &Tag, mut agents: Vec<Ran>) -> Result<Vec<String>> {
-    let mut buffer = Vec::new();
+    board::read_reports(lock, run, agents.iter().map(|agent| &agent.id));
     for agent in &mut agents {
-        let report = Report::read_with(lock, &agent.id, &mut buffer).filter(|report| report.counts);
-        match (&agent.outcome, &report) {
+        match (&agent.outcome, run.report(&agent.id)) {
             (Some(Outcome::Stop { .. }), _) => {}
             (_, Some(report)) if report.stopped_line().is_some() => {
                 agent.outcome = stopped("its report says STOPPED")

@@ -13,7 +13,7 @@ pub mod watch;
 
 pub use journals::Depth;
 pub use model::{Applied, Board, STALL, Tally, Unit};
-pub use once::{read, read_areas, read_for, read_into, read_to, read_with_bodies};
+pub use once::{read, read_areas, read_for, read_into, read_reports, read_to, read_with_bodies};
 pub use reader::{Area, Reader, Update};
 pub use rows::headline;
 

@@ -1,6 +1,7 @@
 //! A run as it is now, for a command that looks once.
 
 use foldhash::HashMapExt;
+use rayon::prelude::*;
 
 use super::{Area, Depth, Reader, Update};
 use crate::rundir::report::{self, Report, Reports};
@@ -40,8 +41,15 @@ pub fn read_with_bodies(dir: &RunDir) -> Result<Run> {
 /// The run as it bears on a few ids: no report but theirs is looked at, and those are read.
 pub fn read_for<'a>(dir: &RunDir, ids: impl IntoIterator<Item = &'a Id>) -> Run {
     let mut run = less_reports(dir, Depth::Outline);
-    run.reports.extend(ids.into_iter().filter_map(|id| Some((id.clone(), Report::read(dir, id)?))));
+    read_reports(dir, &mut run, ids);
     run
+}
+
+/// Reads the reports of those of `ids` that `run` has none for.
+pub fn read_reports<'a>(dir: &RunDir, run: &mut Run, ids: impl IntoIterator<Item = &'a Id>) {
+    let lacking = Vec::from_iter(ids.into_iter().filter(|id| !run.reports.contains_key(*id)));
+    let read = |buffer: &mut Vec<u8>, id: &Id| Some((id.clone(), Report::read_with(dir, id, buffer)?));
+    run.reports.par_extend(lacking.into_par_iter().with_min_len(16).map_init(Vec::new, read).flatten_iter());
 }
 
 fn with_reports(dir: &RunDir, depth: Depth, reports: impl FnOnce() -> Result<Reports> + Send) -> Result<Run> {

@@ -56,6 +56,18 @@ fn each_record<T: DeserializeOwned>(path: &Path, mut take: impl FnMut(T, usize))
     let mut reader = BufReader::with_capacity(64 << 10, files::open(path).at_path(path)?.0);
     let mut line = Vec::new();
     for number in 1.. {
+        let mut parse = |line: &[u8]| {
+            serde_json::from_slice(text::without_bom(line))
+                .into_iter()
+                .for_each(|record| take(record, number));
+        };
+        // Most lines are whole in the buffer, and need no copy.
+        let buffered = reader.fill_buf().at_path(path)?;
+        if let Some(end) = memchr::memchr(b'\n', buffered) {
+            parse(&buffered[..end]);
+            reader.consume(end + 1);
+            continue;
+        }
         line.clear();
         match reader.by_ref().take(files::MAX_PARSED).read_until(b'\n', &mut line).at_path(path)? as u64 {
             0 => break,
@@ -66,9 +78,7 @@ fn each_record<T: DeserializeOwned>(path: &Path, mut take: impl FnMut(T, usize))
                 );
                 return Err(error.in_file(path.to_string_lossy()));
             }
-            _ => serde_json::from_slice(text::without_bom(&line))
-                .into_iter()
-                .for_each(|record| take(record, number)),
+            _ => parse(&line),
         }
     }
     Ok(())
